@@ -1,0 +1,36 @@
+"""What the package raises. Every message names the cause and the cure."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class LLMGamesError(Exception):
+    """The base of all the package's errors."""
+
+
+class InputError(LLMGamesError, ValueError):
+    """A game, prompt, design, model or file cannot be used as given."""
+
+
+class LogError(LLMGamesError):
+    """The reply log is damaged, locked, too new, or cannot be written."""
+
+
+class MissingRepliesError(LLMGamesError):
+    """A replay needs replies that nobody has collected."""
+
+
+class CollectionError(LLMGamesError):
+    """Collecting stopped early. All that was bought is in the log."""
+
+
+class BudgetError(CollectionError):
+    """The next call might pass the budget, or there is no budget to check it against."""
+
+
+def unknown(kind: str, name: object, valid: Iterable[object], where: str = "") -> InputError:
+    """The error for a misspelt name: it suggests the nearest and lists them all."""
+    names = [str(each) for each in valid]
+    hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(str(name), names, 1))
+    place = f" in {where}" if where else ""
+    return InputError(f"Unknown {kind} {name!r}{place}.{hint} Valid: {', '.join(names) or 'none'}.")

@@ -1,0 +1,141 @@
+"""Text and tables as people, Windows and spreadsheets save them."""
+
+import codecs
+import csv
+import io
+import re
+import unicodedata
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from .errors import InputError
+
+MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d+|[ '’]\d{3}(?!\d))*|[.,]\d+)(?:[eE][-+]?\d+)?")
+
+
+class Row(NamedTuple):
+    """A row that holds something, with the number that a spreadsheet gives it."""
+
+    number: int
+    cells: list[str]
+    typed: frozenset[int] = frozenset()  # cells that a workbook stores as numbers
+
+
+def read_text(path: str | Path) -> str:
+    """A file's text with plain line ends, from Unicode or a Western Windows encoding."""
+    raw = read_bytes(Path(path))
+    encoding = next((name for mark, name in MARKS.items() if raw.startswith(mark)), "utf-8-sig")
+    if encoding == "utf-8-sig" and b"\0" in raw:
+        encoding = "utf-16-le" if raw[1::2].count(0) > raw[::2].count(0) else "utf-16-be"
+    for attempt in (encoding, "cp1252"):
+        try:
+            text = raw.decode(attempt)
+        except UnicodeDecodeError:
+            continue
+        if "\0" not in text:
+            return unicodedata.normalize("NFC", re.sub(r"\r+\n|\r", "\n", text)).rstrip("\x1a")
+    raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def read_rows(path: str | Path) -> list[Row]:
+    """The non-empty rows of a CSV file or workbook, trimmed of spaces."""
+    raw = read_bytes(Path(path))
+    if raw.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{path} is an old or encrypted workbook. Save it as .xlsx or CSV.")
+    rows = workbook_rows(path, raw) if raw.startswith(b"PK\3\4") else text_rows(path)
+    rows = [row._replace(cells=[tidy(cell) for cell in row.cells]) for row in rows]
+    if not (rows := [row for row in rows if any(row.cells)]):
+        raise InputError(f"{path} is empty. It needs a header and at least one row.")
+    return rows
+
+
+def tidy(cell: str) -> str:
+    return re.sub("[\u200b\ufeff]", "", re.sub("[\xa0\u202f]", " ", cell)).strip()
+
+
+def text_rows(path: str | Path) -> list[Row]:
+    text = read_text(path)
+    hint = re.match(r'"?sep=(.)"?\n', text, re.IGNORECASE)
+    splits, failure = [], None
+    for delimiter in hint[1] if hint else ";\t|,":
+        stream = io.StringIO(text[hint.end() :] if hint else text)
+        reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True)
+        try:
+            splits.append([Row(n, cells) for n, cells in enumerate(reader, 2 if hint else 1)])
+        except csv.Error as error:
+            failure = f"{path}, row {reader.line_num}: {error}. Check its quotes."
+    if failure and len(splits) < 4:
+        raise InputError(failure)
+    rows = max(splits, key=regularity)
+    if text.count('"') % 2 and (open_quote := [r for r in rows if "\n" in "".join(r.cells)]):
+        raise InputError(f"{path}, row {open_quote[-1].number}: a quote is never closed. Close it.")
+    return rows
+
+
+def regularity(rows: list[Row]) -> tuple[bool, int]:
+    """How well a delimiter fits: it splits most rows, and into equally many cells."""
+    widths = [len(row.cells) for row in rows if any(cell.strip() for cell in row.cells)]
+    usual = max({width for width in widths if width > 1}, key=widths.count, default=0)
+    splits_most = widths.count(usual) > 1 and 2 * widths.count(usual) >= len(widths)
+    return splits_most, widths.count(usual)
+
+
+def workbook_rows(path: str | Path, raw: bytes) -> list[Row]:
+    from openpyxl import load_workbook
+
+    try:
+        book = load_workbook(io.BytesIO(raw), data_only=True)
+    except (zipfile.BadZipFile, KeyError, OSError, ValueError):
+        raise InputError(f"{path} is not a readable workbook. Save it as .xlsx or CSV.") from None
+    sheets = [sheet for sheet in book.worksheets if any(any(row) for row in sheet.values)]
+    if len(sheets) > 1:
+        names = ", ".join(sheet.title for sheet in sheets)
+        raise InputError(f"{path} has data on several sheets ({names}). Save the one you mean.")
+    return [
+        Row(
+            number,
+            ["" if value is None else str(value) for value in values],
+            frozenset(i for i, value in enumerate(values) if isinstance(value, int | float)),
+        )
+        for sheet in sheets
+        for number, values in enumerate(sheet.values, 1)
+    ]
+
+
+def readings(text: str) -> dict[str, float]:
+    """What a written number can mean, by decimal mark: '1,250' is 1250 or 1.25."""
+    text = unicodedata.normalize("NFKC", text).replace("−", "-").strip()
+    found = {}
+    for mark, groups in (".", ", '’"), (",", ". '’"):
+        whole = rf"\d*|[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+"
+        if NUMBER.fullmatch(text) and re.fullmatch(
+            rf"[-+]?(?:{whole})(?:[{mark}]\d+)?(?:[eE][-+]?\d+)?", text
+        ):
+            found[mark] = float(re.sub(f"[{groups}]", "", text).replace(mark, "."))
+    return found
+
+
+def decimal_marks(cells: Iterable[str]) -> set[str]:
+    """The decimal marks that a file's unambiguous numbers use."""
+    return {next(iter(found)) for found in map(readings, cells) if len(found) == 1}
+
+
+def meanings(text: str, marks: set[str]) -> set[float]:
+    """A cell's possible values, given the decimal marks that its file is seen to use."""
+    found = readings(text)
+    return {value for mark, value in found.items() if mark in marks} or set(found.values())

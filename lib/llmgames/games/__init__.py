@@ -1,0 +1,1 @@
+"""Rules, payoffs, level-k chains, equilibria and scripted players."""

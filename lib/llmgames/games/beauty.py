@@ -1,0 +1,98 @@
+"""The p-beauty contest (Nagel 1995)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from math import isclose, isfinite
+from statistics import fmean
+
+from ..errors import InputError
+from .game import Choice, Game, check_level, written
+
+TOLERANCE = 0.05
+
+
+@dataclass(frozen=True)
+class BeautyContest(Game):
+    """The number nearest to `p` times the mean of all numbers, one's own included, wins."""
+
+    low: float = 0
+    high: float = 100
+    p: float = 2 / 3
+    players: int = 11
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.low < self.high and isfinite(self.high)):
+            raise InputError(f"A contest needs 0 <= low < high, not {self.low} and {self.high}.")
+        if not 0 < self.p < 1:
+            raise InputError(f"p must lie strictly between 0 and 1, not {self.p}.")
+        if not isinstance(self.players, int) or self.players < 2:
+            raise InputError(f"A contest needs two players or more, not {self.players!r}.")
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return self.low, self.high
+
+    @property
+    def midpoint(self) -> float:
+        return (self.low + self.high) / 2
+
+    @property
+    def own_guess_ratio(self) -> float:
+        """The multiple of the others' number that lands exactly on the target."""
+        return self.p * (self.players - 1) / (self.players - self.p)
+
+    def actions(self, seat: int = 1) -> Sequence[Choice]:
+        return ()
+
+    def winners(self, numbers: Sequence[float]) -> list[int]:
+        """The positions of the numbers nearest to the target."""
+        target = self.p * fmean(numbers)
+        gaps = [abs(number - target) for number in numbers]
+        return [i for i, gap in enumerate(gaps) if isclose(gap, min(gaps), rel_tol=1e-12)]
+
+    def payoff(self, choice: float, other: float, seat: int = 1) -> float:
+        """The share of the prize when all the others pick `other`."""
+        winners = self.winners([choice] + [other] * (self.players - 1))
+        return (0 in winners) / len(winners)
+
+    def best_responses(self, others: Sequence[float], seat: int = 1) -> list[float]:
+        """The number on the target. Its neighbours win too."""
+        return [max(self.low, self.own_guess_ratio * fmean(others))]
+
+    def level(self, k: int, seat: int = 1, *, own_guess: bool = False) -> float:
+        """The midpoint times p to the `k`, held inside the range."""
+        check_level(k)
+        return max(self.low, self.midpoint * (self.own_guess_ratio if own_guess else self.p) ** k)
+
+    def level_mix(self, k: int, seat: int = 1) -> list[float]:
+        return [self.level(k)]
+
+    def correct(
+        self, choice: float, k: int, tolerance: float = TOLERANCE, *, own_guess: bool = False
+    ) -> bool:
+        """Whether `choice` is within `tolerance` of level `k` + 1, the edge included."""
+        target = self.level(k + 1, own_guess=own_guess)
+        return abs(choice - target) <= target * (tolerance + 1e-12)
+
+    def pure_equilibria(self) -> list[tuple[float, ...]]:
+        return [(self.low,) * self.players]
+
+    def placeholders(self, seat: int = 1) -> dict[str, str]:
+        fraction = Fraction(self.p).limit_denominator(12)
+        percent = round(100 * self.p, 6)
+        as_fraction = percent != round(percent) and isclose(fraction, self.p)
+        p = str(fraction) if as_fraction else f"{written(percent)}%"
+        return super().placeholders(seat) | {"p": p, "example": self.example(p)}
+
+    def example(self, p: str) -> str:
+        """A worked round of three players on another range, so that it suggests no answer."""
+        scale = next(s for s in (1, 10, 100_000) if not self.low <= 400 * s <= self.high or s > 10)
+        numbers = [200 * scale, 300 * scale, 700 * scale]
+        mean = fmean(numbers)
+        winners = " and ".join(str(numbers[i]) for i in self.winners(numbers))
+        return (
+            f"Say three players in a different contest name {numbers[0]}, {numbers[1]} and "
+            f"{numbers[2]}. The average is {written(mean)} and {p} of it is "
+            f"{written(round(self.p * mean, 1))}, so {winners} takes the prize."
+        )

@@ -1,0 +1,111 @@
+"""Reading a payoff table from a spreadsheet."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..files import Row, decimal_marks, meanings, read_rows, readings
+
+
+def read_payoffs(path: str | Path) -> dict[Any, dict[Any, Any]]:
+    """`{row: {column: payoff}}`, where a cell holds two payoffs, or one if the game is symmetric."""
+    header, body = split(path, read_rows(path))
+    side = min(next(i for i, cell in enumerate(row.cells) if cell) for row in body)
+    places = [i for i, name in enumerate(header.cells) if i > side and name]
+    for row in body:
+        filled = [i for i, cell in enumerate(row.cells) if cell]
+        if filled != [side, *places]:
+            raise InputError(
+                f"{path}, row {row.number}: expected an action and {len(places)} payoffs, one "
+                f"under each name in row {header.number}, but found {[row.cells[i] for i in filled]}"
+                '. Fill the gaps, remove notes, and quote a cell that holds a comma ("9, 1").'
+            )
+    rows = names(path, [(row.number, row.cells[side]) for row in body])
+    columns = names(path, [(header.number, header.cells[i]) for i in places])
+    spelling = {str(name).casefold(): name for name in rows}
+    columns = [spelling.get(str(name).casefold(), name) for name in columns]
+    symmetric = set(rows) == set(columns)
+    cells = [row.cells[i] for row in body for i in places]
+    if symmetric and all(re.fullmatch(r"-?\d+,-?\d+", cell) for cell in cells):
+        check_pairs_not_decimals(path, body, places, rows, columns)
+    single = symmetric and all(map(readings, cells)) and not all("," in cell for cell in cells)
+    marks = decimal_marks(part for cell in cells for part in parts(cell, single))
+    return {
+        name: {
+            column: payoff(path, row, i, single, marks)
+            for column, i in zip(columns, places, strict=True)
+        }
+        for name, row in zip(rows, body, strict=True)
+    }
+
+
+def split(path: str | Path, rows: list[Row]) -> tuple[Row, list[Row]]:
+    """The header is the first row that fills about as many cells as the widest. Titles do not."""
+    filled = [sum(map(bool, row.cells)) for row in rows]
+    last_title = max((i for i, n in enumerate(filled[:-2]) if max(filled[: i + 1]) < 2), default=-1)
+    start = last_title + 1
+    while start + 2 < len(rows) and not any(map(holds_payoff, rows[start + 1].cells[1:])):
+        start += 1
+    if len(rows) - start < 2 or filled[start] < 2:
+        raise InputError(
+            f"{path} holds no payoff table. Put seat 2's actions in a header row, and start each "
+            "row below it with one of seat 1's."
+        )
+    return rows[start], rows[start + 1 :]
+
+
+def holds_payoff(cell: str) -> bool:
+    return all(map(readings, parts(cell, False)))
+
+
+def names(path: str | Path, cells: list[tuple[int, str]]) -> list[Any]:
+    seen = set()
+    for number, name in cells:
+        if name.casefold() in seen:
+            raise InputError(f"{path}, row {number}: {name!r} appears twice. Rename or remove one.")
+        seen.add(name.casefold())
+    whole = all(re.fullmatch(r"-?\d{1,15}(\.0+)?", name) for _, name in cells)
+    return [int(float(name)) if whole else name for _, name in cells]
+
+
+def check_pairs_not_decimals(
+    path: str | Path, body: list[Row], places: list[int], rows: list[Any], columns: list[Any]
+) -> None:
+    """'3,5' is a pair or a decimal. Pairs that mirror each other settle it."""
+    table = {
+        (name, column): row.cells[i].split(",")
+        for name, row in zip(rows, body, strict=True)
+        for column, i in zip(columns, places, strict=True)
+    }
+    if any(table[a, b] != table[b, a][::-1] for a, b in table):
+        cell = body[0].cells[places[0]]
+        raise InputError(
+            f"{path}, row {body[0].number}: {cell!r} could be two payoffs or one with a decimal "
+            f"comma. Write {cell.replace(',', ', ')!r} or {cell.replace(',', '.')!r} throughout."
+        )
+
+
+def parts(cell: str, single: bool) -> list[str]:
+    inner = cell.strip("()[] ")
+    if single:
+        return [inner]
+    pieces = re.split(r"\s*[;|/]\s*|\s*,\s+|\s+,\s*", inner)
+    return pieces if len(pieces) > 1 else re.split(r",|\s+", inner)
+
+
+def payoff(path: str | Path, row: Row, place: int, single: bool, marks: set[str]) -> Any:
+    cell = row.cells[place]
+    values = [meanings(part, {"."} if place in row.typed else marks) for part in parts(cell, single)]
+    if len(values) != (1 if single else 2) or not all(values):
+        raise InputError(
+            f"{path}, row {row.number}: cannot read {cell!r}. Every cell needs two payoffs, as in "
+            "'9, 1'; or every cell one, if rows and columns have the same names."
+        )
+    if any(len(value) > 1 for value in values):
+        raise InputError(
+            f"{path}, row {row.number}: in {cell!r} the mark could be a decimal or a thousands "
+            "separator. Drop the separator, or add a fourth decimal."
+        )
+    numbers = tuple(value.pop() for value in values)
+    return numbers[0] if single else numbers

@@ -1,0 +1,215 @@
+"""Scripted players: opponents and controls that need no model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from itertools import accumulate
+from typing import Any, ClassVar
+
+from ..errors import InputError, unknown
+from .game import Choice, Game, written
+
+Cell = Mapping[str, Any]
+History = Sequence[tuple[Choice, Choice]]
+
+
+@dataclass(frozen=True)
+class Turn:
+    """All that a script knows when it moves. `history` holds (own, other) choices."""
+
+    game: Game
+    seat: int
+    cell: Cell
+    history: History
+    seed: str
+
+    def uniform(self, purpose: str = "") -> float:
+        """A number in [0, 1) that depends only on this draw's address and on `purpose`."""
+        digest = sha256(f"{self.seed}\n{purpose}".encode()).digest()
+        return (int.from_bytes(digest[:8]) >> 11) / 2**53
+
+    def draw(self, weights: Mapping[Choice, float]) -> Choice:
+        point = self.uniform("move") * sum(weights.values())
+        ends = accumulate(weights.values())
+        return next((a for a, end in zip(weights, ends, strict=True) if point < end), [*weights][-1])
+
+    def anything(self) -> Choice:
+        if actions := self.game.actions(self.seat):
+            return self.draw(dict.fromkeys(actions, 1))
+        low, high = self.game.bounds
+        return low + (high - low) * self.uniform("move")
+
+
+class Script(ABC):
+    """A player that follows a rule. Its `rule` names it in results and in addresses."""
+
+    @property
+    def rule(self) -> str:
+        return type(self).__name__
+
+    @property
+    def name(self) -> str:
+        return f"script: {self.rule}"
+
+    @abstractmethod
+    def choose(self, turn: Turn) -> Choice: ...
+
+    def steps(self, turn: Turn) -> list[Choice]:
+        """The choices that it weighs on the way, when a design asks for a trace."""
+        return [self.choose(turn)]
+
+
+@dataclass(frozen=True)
+class Fixed(Script):
+    """Always plays `action`."""
+
+    action: Choice
+
+    @property
+    def rule(self) -> str:
+        return f"always {self.action}"
+
+    def choose(self, turn: Turn) -> Choice:
+        return self.action
+
+
+@dataclass(frozen=True)
+class Random(Script):
+    """Plays `action` at `rate`, else any other. With no action, plays uniformly."""
+
+    action: Choice = None
+    rate: float | Callable[[Cell], float] = 0.5
+
+    @property
+    def rule(self) -> str:
+        if self.action is None:
+            return "uniform noise"
+        return f"{self.action} at {'a planted rate' if callable(self.rate) else written(self.rate)}"
+
+    def choose(self, turn: Turn) -> Choice:
+        if self.action is None:
+            return turn.anything()
+        rate = check_rate(self.rate(turn.cell) if callable(self.rate) else self.rate)
+        actions = turn.game.actions(turn.seat)
+        if self.action not in actions:
+            raise unknown("action", self.action, actions, self.name)
+        rest = (1 - rate) / max(1, len(actions) - 1)
+        return turn.draw({a: rate if a == self.action else rest for a in actions})
+
+
+@dataclass(frozen=True)
+class LevelK(Script):
+    """Plays level `k`, or uniformly with chance `noise`. Its trace goes `overshoot` deeper first."""
+
+    k: int | Callable[[Cell], int]
+    noise: float = 0
+    overshoot: int = 0
+
+    def __post_init__(self) -> None:
+        check_rate(self.noise)
+
+    @property
+    def rule(self) -> str:
+        level = "level-k" if callable(self.k) else f"level {self.k}"
+        noise = f", noise {written(self.noise)}" if self.noise else ""
+        return level + noise + (f", overshoot {self.overshoot}" if self.overshoot else "")
+
+    def depth(self, turn: Turn) -> int:
+        return self.k(turn.cell) if callable(self.k) else self.k
+
+    def play(self, turn: Turn, k: int) -> Choice:
+        return turn.draw(dict.fromkeys(turn.game.level_mix(k, turn.seat), 1))
+
+    def choose(self, turn: Turn) -> Choice:
+        erred = turn.uniform("noise") < self.noise
+        return turn.anything() if erred else self.play(turn, self.depth(turn))
+
+    def steps(self, turn: Turn) -> list[Choice]:
+        return [self.play(turn, k) for k in range(self.depth(turn) + self.overshoot + 1)]
+
+
+@dataclass(frozen=True)
+class Cycle(Script):
+    """Plays `moves` in order, round by round, and starts again."""
+
+    moves: Sequence[Choice]
+
+    @property
+    def rule(self) -> str:
+        return "cycle " + " ".join(map(str, self.moves))
+
+    def choose(self, turn: Turn) -> Choice:
+        return self.moves[len(turn.history) % len(self.moves)]
+
+
+@dataclass(frozen=True)
+class Switch(Script):
+    """Plays `first`, and `then` from round `at` on."""
+
+    first: Choice
+    then: Choice
+    at: int
+
+    @property
+    def rule(self) -> str:
+        return f"{self.first}, then {self.then} from round {self.at}"
+
+    def choose(self, turn: Turn) -> Choice:
+        return self.then if len(turn.history) + 1 >= self.at else self.first
+
+
+@dataclass(frozen=True)
+class Reactive(Script):
+    """Opens with `first`, or at random, and then looks only at the last round."""
+
+    first: Choice = None
+    habit: ClassVar[str]
+
+    @property
+    def rule(self) -> str:
+        return self.habit + ("" if self.first is None else f", opens {self.first}")
+
+    def choose(self, turn: Turn) -> Choice:
+        if turn.history:
+            return self.react(turn, *turn.history[-1])
+        return turn.anything() if self.first is None else self.first
+
+    @abstractmethod
+    def react(self, turn: Turn, own: Choice, other: Choice) -> Choice: ...
+
+
+class Repeat(Reactive):
+    habit = "repeats itself"
+
+    def react(self, turn: Turn, own: Choice, other: Choice) -> Choice:
+        return own
+
+
+class Copy(Reactive):
+    habit = "copies"
+
+    def react(self, turn: Turn, own: Choice, other: Choice) -> Choice:
+        return other
+
+
+class Oppose(Reactive):
+    habit = "opposes"
+
+    def react(self, turn: Turn, own: Choice, other: Choice) -> Choice:
+        if not (rest := [a for a in turn.game.actions(turn.seat) if a != other]):
+            raise InputError("Oppose needs a game with a list of two actions or more.")
+        return turn.draw(dict.fromkeys(rest, 1))
+
+
+class BestRespond(Reactive):
+    habit = "best responds"
+
+    def react(self, turn: Turn, own: Choice, other: Choice) -> Choice:
+        return turn.game.best_response(other, turn.seat)
+
+
+def check_rate(rate: float) -> float:
+    if not 0 <= rate <= 1:
+        raise InputError(f"A script's rate is a chance from 0 to 1, not {rate!r}.")
+    return rate

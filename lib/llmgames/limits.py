@@ -1,0 +1,8 @@
+"""Sizes far above real use. Past them comes a refusal, not a hang."""
+
+DECISIONS = 5_000_000  # in one design
+CELLS = 100_000  # in one design
+ROUNDS = 1_000  # in one match
+REPLY_CHARACTERS = 1_000_000
+JSON_DEPTH = 32
+REPAIR_CHARACTERS = 50_000  # malformed JSON that is longer is not repaired

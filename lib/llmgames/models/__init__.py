@@ -1,0 +1,1 @@
+"""The roster, the one module that imports litellm, and the private Ollama server."""

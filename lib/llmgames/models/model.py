@@ -1,0 +1,134 @@
+"""A model, and what it accepts. The defaults here reach log keys, so they never change."""
+
+import re
+from datetime import date
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from ..errors import InputError, unknown
+
+Format = Literal["tags", "json", "probabilities"]
+Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+PARAMS = (
+    "extra_body",
+    "frequency_penalty",
+    "logit_bias",
+    "presence_penalty",
+    "reasoning_effort",
+    "service_tier",
+    "stop",
+    "thinking",
+    "top_k",
+    "top_p",
+    "verbosity",
+)
+MANAGED = re.compile(r"model|messages|n|seed|temperature|max_\w*tokens|.*(key|auth|secret).*")
+REASONS = re.compile(r"(^|/)o\d|gpt-[5-9]|-r1|reason|think|qwen3|gemini-(2\.5|[3-9])", re.IGNORECASE)
+
+
+class Model(BaseModel):
+    """`id` is litellm's name for it, or `local/ORG/REPO:QUANTISATION` to run it on Ollama."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    id: str = Field(min_length=1)
+    name: str
+    revision: str | None = None
+    max_tokens: int = Field(gt=0)
+    params: dict[str, Any] = {}
+    answer: Format | dict[Format, Format] | None = None
+    concurrency: int = Field(default=16, ge=1, le=1024)
+    api_base: str | None = Field(default=None, pattern="^https?://", repr=False)
+    api_key_env: str | None = None
+    price: tuple[Price, Price] | None = None
+    temperature: Literal["honoured", "refused", "ignored"] = "honoured"
+    logprobs: Literal["prefill", "reply", "none"]
+    structure: Literal["schema", "object", "none"] = "schema"
+    seed: bool
+    context: int | None = Field(default=None, gt=0)
+    timeout: float = Field(default=600, gt=0)
+    retired: date | None = None
+    successor: str | None = None
+    family: str | None = None
+    size: float | None = None
+
+    def __init__(
+        self,
+        id: str,
+        name: str | None = None,
+        revision: str | None = None,
+        max_tokens: int | None = None,
+        params: dict[str, Any] | None = None,
+        answer: str | dict[str, str] | None = None,
+        concurrency: int = 16,
+        api_base: str | None = None,
+        api_key_env: str | None = None,
+        price: tuple[float, float] | None = None,
+        **traits: Any,
+    ) -> None:
+        given = dict(revision=revision, max_tokens=max_tokens, params=params, answer=answer)
+        given |= dict(concurrency=concurrency, api_base=api_base, api_key_env=api_key_env)
+        given |= dict(id=id, name=name, price=price, **traits)
+        for trait in traits.keys() - type(self).model_fields.keys():
+            raise unknown("setting", trait, type(self).model_fields, f"model {id}")
+        try:
+            settings = {key: value for key, value in given.items() if value is not None}
+            super().__init__(**defaults(str(id), params) | settings)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise InputError(f"Model {name or id}: {fault['loc'][0]}: {fault['msg']}.") from None
+        self._check()
+
+    def _check(self) -> None:
+        for param in self.params.keys() - set(PARAMS):
+            raise unknown("parameter", param, PARAMS, f"the params of {self.name}")
+        for param in filter(MANAGED.fullmatch, self.params.get("extra_body", ())):
+            raise InputError(
+                f"{self.name}: remove {param!r} from extra_body. The design and the model's own "
+                "settings decide it, and a key belongs in the environment."
+            )
+        if self.api_key_env and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.api_key_env):
+            raise InputError(
+                f"{self.name}: api_key_env is the name of an environment variable, in capitals. "
+                "Put the key itself in .env."
+            )
+        if self.name.startswith("script:"):
+            raise InputError(f"Names like {self.name!r} are kept for scripts. Choose another.")
+
+    @property
+    def local(self) -> bool:
+        return self.id.startswith("local/")
+
+    @property
+    def identity(self) -> str:
+        """What tells this model from others in addresses: never its name or URL."""
+        return f"{self.id}@{self.revision}" if self.revision else self.id
+
+    @property
+    def access(self) -> str:
+        if self.local:
+            return "local Ollama"
+        return "own endpoint" if self.api_base else "provider API"
+
+    @property
+    def may_charge(self) -> bool:
+        """With no known price: a provider charges, and so may a distant server that wants a key."""
+        if not self.api_base:
+            return not self.local
+        nearby = urlsplit(self.api_base).hostname in ("localhost", "127.0.0.1", "::1")
+        return bool(self.api_key_env) and not nearby
+
+
+def defaults(id: str, params: object) -> dict[str, Any]:
+    local, route = id.startswith("local/"), id.partition("/")[0] if "/" in id else "openai"
+    reasons = REASONS.search(id) or re.search("thinking|reasoning", str(params))
+    no_logprobs = route in ("anthropic", "mistral", "deepinfra", "ollama_chat") or "claude" in id
+    return {
+        "name": id.rpartition("/")[2],
+        "max_tokens": 1024 if local else 32768 if reasons else 4096,
+        "logprobs": "prefill" if local else "none" if no_logprobs else "reply",
+        "seed": local or (route in ("openai", "hosted_vllm", "mistral") and "claude" not in id),
+        "context": 4096 if local else None,
+    }

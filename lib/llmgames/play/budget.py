@@ -1,0 +1,75 @@
+"""One cap on spending, kept by reserving the worst case before each attempt."""
+
+import asyncio
+import json
+from math import isfinite
+from typing import Any
+
+from ..errors import BudgetError, InputError
+
+Price = tuple[float, float] | None
+FRAMING = 50  # tokens that a provider may wrap around the messages
+TOOL_PREAMBLE = 600  # and around a schema, where it is sent as a tool
+
+
+def dollars(price: Price, tokens_in: float | None, tokens_out: float | None) -> float | None:
+    if price == (0, 0):
+        return 0.0
+    if price is None or tokens_in is None or tokens_out is None:
+        return None
+    return (price[0] * tokens_in + price[1] * tokens_out) / 1e6
+
+
+def most_input_tokens(sent: dict[str, Any]) -> int:
+    """No tokenizer makes more tokens than there are bytes."""
+    text = "".join(message["content"] for message in sent["messages"]) + (sent["prefill"] or "")
+    schema = len(json.dumps(sent["schema"])) + TOOL_PREAMBLE if sent["schema"] else 0
+    return len(text.encode(errors="replace")) + schema + FRAMING
+
+
+def worst_case(price: Price, sent: dict[str, Any]) -> float:
+    return dollars(price, most_input_tokens(sent), sent["settings"]["max_tokens"]) or 0.0
+
+
+def money(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 or amount == 0 else f"${amount:.2g}"
+
+
+class Budget:
+    """`spent` includes failed attempts that may have been billed, at their worst case."""
+
+    def __init__(self, cap: float | None) -> None:
+        if cap is not None and not (isinstance(cap, int | float) and isfinite(cap) and cap >= 0):
+            raise InputError(f"A budget is a number of US dollars from 0, not {cap!r}.")
+        self.cap, self.spent = cap, 0.0
+        self._held: list[float] = []
+        self._settled = asyncio.Event()
+
+    def admit(self, name: str, price: Price, may_charge: bool) -> None:
+        if price is None and (may_charge or self.cap is not None):
+            raise BudgetError(
+                f"The price of {name} is unknown, and a budget needs one. Give it price=(in, out), "
+                "in USD per million tokens; (0, 0) if it is free."
+            )
+        if price is not None and any(price) and self.cap is None:
+            raise BudgetError(
+                f"{name} is a paid model, so it needs a budget in US dollars: BUDGET=5 for make, "
+                "--budget 5 for llmgames, or budget=5 in Python."
+            )
+
+    async def reserve(self, amount: float) -> None:
+        """Wait for calls in flight to return their change; stop if that is not enough."""
+        while amount and self.cap is not None and self.spent + sum(self._held) + amount > self.cap:
+            if not self._held:
+                raise BudgetError(
+                    f"The next call could cost {money(amount)}, which would pass the budget of "
+                    f"{money(self.cap)}."
+                )
+            self._settled.clear()
+            await self._settled.wait()
+        self._held.append(amount)
+
+    def settle(self, reserved: float, cost: float) -> None:
+        self._held.remove(reserved)
+        self.spent += cost
+        self._settled.set()

@@ -1,0 +1,183 @@
+"""Collecting: plays unfinished matches side by side, buying what each next round lacks."""
+
+import asyncio
+import sys
+import threading
+from collections import Counter
+from collections.abc import Coroutine, Iterator, Sequence
+from concurrent.futures import wait
+from contextlib import ExitStack
+from functools import cache
+from typing import Any
+
+from tqdm import tqdm
+
+from ..errors import CollectionError, InputError, LogError
+from ..models import ollama
+from ..models.model import Model
+from .budget import Budget, money
+from .log import Log
+from .match import Match
+from .seats import Seat
+
+Job = list[Match]  # one design, played by one player
+
+
+def collect(jobs: Sequence[Job], log: Log, cap: float | None) -> str:
+    """Finish every match under one budget, and say what that took."""
+    budget = Budget(cap)
+    with log.collecting():
+        jobs = [job for job in ([m for m in job if m.advance(log)] for job in jobs) if job]
+        if not jobs:
+            return "The log already holds every reply."
+        collector = Collector(jobs, log, budget)
+        try:
+            collector.run()
+        except (CollectionError, LogError) as error:
+            raise type(error)(f"{error} {collector.account()}") from None
+        except KeyboardInterrupt:
+            print(f"Interrupted. {collector.account()}", file=sys.stderr)
+            raise KeyboardInterrupt from None
+        return collector.account()
+
+
+def models_in(job: Job) -> list[Model]:
+    found = {id(s.player): s.player for m in job for s in m.seats if isinstance(s.player, Model)}
+    return list(found.values())
+
+
+def owed(jobs: Sequence[Job], log: Log) -> Counter[str]:
+    """Decisions still to make, by model."""
+    counts: Counter[str] = Counter()
+    for match in (match for job in jobs for match in job):
+        for seat, decisions in match.owed(log):
+            counts[seat.player.name] += decisions
+    return counts
+
+
+@cache
+def event_loop() -> asyncio.AbstractEventLoop:
+    """One loop in a thread of its own, since a kernel's loop is already running."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="llmgames", daemon=True).start()
+    return loop
+
+
+class Collector:
+    def __init__(self, jobs: Sequence[Job], log: Log, budget: Budget) -> None:
+        from ..models.client import Client  # litellm is imported only once something is owed
+        from .buyer import Buyer
+
+        self.jobs, self.log, self.budget = jobs, log, budget
+        self.stop = asyncio.Event()
+        self.buyers: dict[str, Buyer] = {}
+        self.failures: list[BaseException] = []
+        self.setbacks: list[BaseException] = []
+        for job in jobs:
+            for seat in {id(seat): seat for match in job for seat in match.seats}.values():
+                if isinstance(model := seat.player, Model):
+                    if model.name not in self.buyers:
+                        self.buyers[model.name] = Buyer(Client(model), log, budget, self.stop)
+                    self._admit(seat, model)
+
+    def _admit(self, seat: Seat, model: Model) -> None:
+        """All that can be refused is refused here, before the first dollar."""
+        client = self.buyers[model.name].client
+        if client.model != model:
+            raise InputError(f"Two different models are called {model.name}. Give one another name.")
+        if model.local:
+            ollama.program()
+        seed = {"seed": 0} if model.seed and seat.format != "probabilities" else {}
+        client.check({"settings": seat.settings | seed, "schema": seat.schema})
+        self.budget.admit(model.name, client.price, model.may_charge)
+
+    def account(self) -> str:
+        bought = sum(buyer.bought for buyer in self.buyers.values())
+        cap, spent = self.budget.cap, self.budget.spent
+        priced = all(buyer.client.price is not None for buyer in self.buyers.values())
+        text = f"Logged {bought:,} replies" + (f" for at most {money(spent)}" if priced else "")
+        if cap is not None:
+            text += f"; {money(max(0, cap - spent))} of the budget is left"
+        if left := owed(self.jobs, self.log).total():
+            text += f". Up to {left:,} decisions are still owed: collect again to go on from here"
+        return text + "."
+
+    def run(self) -> None:
+        total = owed(self.jobs, self.log).total()
+        with (
+            tqdm(total=total, unit=" decisions", dynamic_ncols=True, smoothing=0.05) as self.bar,
+            ExitStack() as servers,
+        ):
+            serving: list[Model] = []
+            for job in self.jobs:
+                models = models_in(job)
+                if (local := [model for model in models if model.local]) != serving:
+                    servers.close()
+                    for model in (serving := local):
+                        server = servers.enter_context(ollama.serve(model))
+                        self.buyers[model.name].client.local = server
+                design = job[0].seats[0].design
+                self.bar.set_description(f"{design.name}, {job[0].seats[0].player.name}")
+                self._await(self._play_all(job, workers(job[0].seats[0], models)))
+                if self.failures:
+                    raise self.failures[0]
+        if self.setbacks:
+            raise CollectionError(f"{len(self.setbacks)} calls were set aside. {self.setbacks[-1]}")
+
+    def _await(self, work: Coroutine[Any, Any, None]) -> None:
+        """Block until `work` ends. An interrupt lets calls in flight land; a second drops them."""
+        future = asyncio.run_coroutine_threadsafe(work, event_loop())
+        try:
+            while not wait([future], 0.2).done:
+                pass
+        except KeyboardInterrupt:
+            event_loop().call_soon_threadsafe(self.stop.set)
+            self.bar.write("Logging the calls in flight. Interrupt again to drop them.", sys.stderr)
+            try:
+                while not wait([future], 0.2).done:
+                    pass
+            finally:
+                future.cancel()
+            raise
+        future.result()
+
+    async def _play_all(self, job: Job, workers: int) -> None:
+        queue = iter(job)
+        await asyncio.gather(*(self._work(queue) for _ in range(workers)))
+
+    async def _work(self, queue: Iterator[Match]) -> None:
+        for match in queue:
+            if self.stop.is_set():
+                return
+            try:
+                await self._play(match)
+            except Exception as error:  # a script or game of the user's; others' calls still land
+                self.failures.append(error)
+                self.stop.set()
+
+    async def _play(self, match: Match) -> None:
+        from .buyer import StillOwed, Stopping
+
+        seats = sum(isinstance(seat.player, Model) for seat in match.seats)
+        counted = len(match.played)
+        while True:
+            missing = match.advance(self.log)
+            reached = match.seats[0].design.rounds if match.over else len(match.played)
+            self.bar.update(min(seats * (reached - counted), self.bar.total - self.bar.n))
+            counted = reached
+            if not missing or self.stop.is_set():
+                return
+            calls = [self.buyers[request.model.name].buy(seat, request) for seat, request in missing]
+            errors = list(filter(None, await asyncio.gather(*calls, return_exceptions=True)))
+            self.setbacks += [error for error in errors if isinstance(error, StillOwed)]
+            self.failures += [e for e in errors if not isinstance(e, StillOwed | Stopping)]
+            if errors:
+                return
+
+
+def workers(seat: Seat, models: list[Model]) -> int:
+    """Matches in flight. On a local server few is fastest: each seat keeps its cached prompt."""
+    if any(model.local for model in models):
+        writes = seat.design.rounds == 1 and seat.format != "probabilities"
+        return min(ollama.SLOTS if writes else 1, *(m.concurrency for m in models))
+    return max(model.concurrency for model in models)

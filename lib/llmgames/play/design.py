@@ -1,0 +1,286 @@
+"""An experiment: a game, a prompt, and the cells that its factors make."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
+from dataclasses import KW_ONLY, dataclass, field, replace
+from html import escape
+from itertools import product
+from math import isfinite, prod
+from numbers import Integral, Real
+from typing import Any, TypeVar
+
+from .. import limits
+from ..errors import InputError, unknown
+from ..games.game import Game
+from ..games.players import Cell, History, Script
+from ..models.model import Model
+from . import answers
+from .prompt import NAME, Prompt
+from .surface import balanced_sample
+from .view import View
+
+T = TypeVar("T")
+PerCell = T | Callable[[Cell], T]
+RESERVED = (
+    "design model trial match round seat scripted choice other_choice status payoff reply coverage"
+    " reasoning tokens steps wording answer history rounds other_payoff"
+).split()
+
+
+@dataclass(frozen=True)
+class Condition:
+    """One cell of a design, with everything that may depend on the cell worked out."""
+
+    cell: Cell
+    texts: Mapping[str, str]
+    game: Game
+    prompt: Prompt
+    against: str | Model | Script
+    temperature: float | None
+    trials: int
+    history: History
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A factor is a list of labels, or `{label: text}`. A cell maps each factor to a label.
+
+    `game`, `prompt`, `trials`, `against`, `temperature` and `history` are each a value or a
+    function of the cell. `explain` adds a `"sentence"` or a `"trace"` to the answer. `history`
+    holds (seat 1, seat 2) choices that count as played before the first round that is asked.
+    """
+
+    name: str
+    game: PerCell[Game]
+    prompt: PerCell[Prompt]
+    factors: Mapping[str, Any] = field(default_factory=dict)
+    trials: PerCell[int] = 100
+    rounds: int = 1
+    against: PerCell[str | Model | Script] = "self"
+    answer: str = "tags"
+    temperature: PerCell[float | None] = 1.0
+    _: KW_ONLY
+    explain: str | None = None
+    history: PerCell[History] = ()
+    _wordings: Sequence[Cell] = field(default=(), repr=False)
+    _levels: dict[str, dict[Any, str]] = field(init=False, repr=False)
+    _conditions: list[Condition] = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name.strip():
+            raise InputError(f"A design's first argument is its name, not {self.name!r}.")
+        if self.answer not in answers.FORMATS:
+            raise unknown("answer format", self.answer, answers.FORMATS)
+        if self.explain not in answers.EXPLANATIONS:
+            raise unknown("explain", self.explain, answers.EXPLANATIONS)
+        self._limit("rounds", count("rounds", self.rounds), limits.ROUNDS)
+        levels = {name: read_levels(name, given) for name, given in (self.factors or {}).items()}
+        object.__setattr__(self, "_levels", levels)
+        object.__setattr__(self, "_conditions", [self._condition(cell) for cell in self._cross()])
+        draws = sum(condition.trials for condition in self._conditions) * self.rounds
+        self._limit("decisions", draws * len(self.seats), limits.DECISIONS)
+        for condition in self._conditions:
+            self._check(condition)
+        for name in levels:
+            self._check_matters(name)
+
+    @property
+    def cells(self) -> list[Cell]:
+        return [condition.cell for condition in self._conditions]
+
+    @property
+    def seats(self) -> tuple[int, ...]:
+        return (1,) if self.rounds == 1 else (1, 2)
+
+    def messages(self, history: History = (), seat: int = 1, **labels: Any) -> list[dict[str, str]]:
+        """What a seat is sent after `history`, in the first cell that has these labels."""
+        for name, label in labels.items():
+            if name not in self._levels:
+                raise unknown("factor", name, self._levels)
+            if label not in self._levels[name]:
+                raise unknown(f"level of {name}", label, self._levels[name])
+        condition = self._condition({**self.cells[0], **labels})
+        view = self._view(condition, seat, self.answer)
+        return view.messages(view.lines([*condition.history, *history]))
+
+    def surface(
+        self, sample: int | None = None, *, over: Iterable[str] = (), seed: int = 0
+    ) -> "Design":
+        """This design under all crossings of its prompt's wordings, or a balanced `sample`.
+
+        `over` names factors of the design that are wording too, such as the labels. Every
+        wording meets every cell of the other factors.
+        """
+        declared = self._conditions[0].prompt.wordings
+        varied: dict[str, list[Any]] = {}
+        for name in over:
+            if name not in self._levels:
+                raise unknown("factor", name, self._levels, "over")
+            varied[name] = list(self._levels[name])
+        varied |= {name: labels for name, labels in declared.items() if name not in self._levels}
+        if not varied:
+            raise InputError("Nothing to vary. Give the prompt parts like '--- PART tone: warm'.")
+        total = prod(map(len, varied.values()))
+        sample = total if sample is None else min(total, count("sample", sample))
+        self._limit("wordings", sample, limits.CELLS)
+        wordings = balanced_sample(varied, sample, seed)
+        return replace(self, factors=varied | self._levels, _wordings=wordings)
+
+    def _limit(self, what: str, size: int, most: int) -> None:
+        if size > most:
+            raise InputError(
+                f"Design {self.name} has {size:,} {what}; the limit is {most:,}. Split or sample it."
+            )
+
+    def _cross(self) -> list[Cell]:
+        wordings = self._wordings or [{}]
+        crossed = {name: list(self._levels[name]) for name in self._levels if name not in wordings[0]}
+        self._limit("cells", len(wordings) * prod(map(len, crossed.values())), limits.CELLS)
+        return [
+            {**wording, **dict(zip(crossed, labels, strict=True))}
+            for wording in wordings
+            for labels in product(*crossed.values())
+        ]
+
+    def _condition(self, cell: Cell) -> Condition:
+        def value(name: str, kind: Any, wanted: str) -> Any:
+            given = getattr(self, name)
+            try:
+                found = given(cell) if callable(given) and not isinstance(given, type) else given
+            except KeyError as error:
+                raise InputError(
+                    f"Design {self.name}: the function for {name} looked up {error} in vain, for "
+                    f"the cell {dict(cell)}."
+                ) from error
+            if not isinstance(found, kind):
+                raise InputError(f"Design {self.name}: {name} must be {wanted}, not {found!r}.")
+            return found
+
+        temperature = value("temperature", Real | None, "a number")
+        if temperature is not None and not 0 <= temperature <= 2:
+            raise InputError(f"A temperature lies from 0 to 2, not {temperature}.")
+        return Condition(
+            cell=cell,
+            texts={name.lower(): self._levels[name][label] for name, label in cell.items()},
+            game=value("game", Game, "a game, such as StagHunt()"),
+            prompt=value("prompt", Prompt, "a Prompt"),
+            against=value("against", str | Model | Script, '"self", a model or a script'),
+            temperature=None if temperature is None else float(temperature),
+            trials=count("trials", value("trials", object, "")),
+            history=tuple(value("history", Sequence, "a list of (own, other) choices")),
+        )
+
+    def _view(self, condition: Condition, seat: int, answer: str) -> View:
+        instruction = answers.instruction(condition.game, seat, answer, self.explain)
+        rounds = str(len(condition.history) + self.rounds)
+        texts = {**condition.texts, "answer": instruction, "rounds": rounds}
+        return View(condition.prompt, condition.game, seat, condition.cell, texts)
+
+    def _check(self, condition: Condition) -> None:
+        view, game = self._view(condition, 1, self.answer), condition.game
+        if (self.rounds > 1 or condition.history) and not view.shows_history:
+            raise InputError(f"Design {self.name} is repeated, so its prompt needs {{history}}.")
+        if self.rounds > 1 and game.players != 2:
+            raise InputError(f"Repeated play has two seats, but this game has {game.players}.")
+        if self.answer == "probabilities" and (self.explain == "trace" or not game.actions()):
+            raise InputError(
+                'Probabilities need a finite list of actions and no trace. Use answer="json".'
+            )
+        for part in condition.prompt._parts:
+            known = [*map(str.lower, self._levels), *condition.prompt.wordings]
+            for name, _ in part.conditions:
+                if name not in known:
+                    raise unknown("factor", name, known, f"{condition.prompt.source}, {part.name}")
+
+    def _check_matters(self, name: str) -> None:
+        def play(cell: Cell) -> tuple[object, ...]:
+            c = self._condition(cell)
+            views = [self._view(c, seat, self.answer) for seat in self.seats]
+            table = [c.game.payoff(a, b) for a in c.game.actions() for b in c.game.actions(2)]
+            names = [c.game.label(action) for action in c.game.actions()]
+            rate = getattr(c.against, "rate", None) or getattr(c.against, "k", None)
+            against = c.against, rate(cell) if callable(rate) else None
+            seen = [view.signature(self.rounds > 1 or bool(c.history)) for view in views]
+            return seen, table, names, against, c.temperature, c.history
+
+        first, *rest = self._levels[name]
+        if rest and all(
+            play({**cell, name: first}) == play({**cell, name: label})
+            for cell in self.cells
+            for label in rest
+        ):
+            raise InputError(
+                f"Design {self.name}: every level of {name!r} plays the same. Put {{{name}}} in "
+                "the prompt, or let the game, opponent or temperature depend on it."
+            )
+
+    def _with_trials(self, trials: Callable[[Condition], int]) -> "Design":
+        """The same checked design at another size."""
+        resized = copy(self)
+        conditions = [replace(condition, trials=trials(condition)) for condition in self._conditions]
+        object.__setattr__(resized, "_conditions", conditions)
+        return resized
+
+    def _summary(self) -> dict[str, str]:
+        def spread(values: Iterable[object]) -> str:
+            distinct = list(dict.fromkeys(map(str, values)))
+            more = f", … ({len(distinct)} in all)" if len(distinct) > 12 else ""
+            return ", ".join(distinct[:12]) + more
+
+        conditions = self._conditions
+        return {
+            "game": spread(c.game if "0x" not in repr(c.game) else type(c.game).__name__ for c in conditions),
+            **{f"factor {name}": spread(levels) for name, levels in self._levels.items()},
+            "cells": str(len(conditions)),
+            "trials a cell": spread(c.trials for c in conditions),
+            "rounds": str(self.rounds),
+            "against": spread(getattr(c.against, "name", c.against) for c in conditions),
+            "answer": self.answer + (f", with a {self.explain}" if self.explain else ""),
+            "temperature": spread(c.temperature for c in conditions),
+        }
+
+    def __repr__(self) -> str:
+        return "\n  ".join([f"Design {self.name}", *(f"{k}: {v}" for k, v in self._summary().items())])
+
+    def _repr_html_(self) -> str:
+        rows = "".join(
+            f'<tr><th>{escape(key)}</th><td style="text-align:left">{escape(text)}</td></tr>'
+            for key, text in self._summary().items()
+        )
+        return f"<table><caption>Design {escape(self.name)}</caption>{rows}</table>"
+
+
+def count(name: str, value: Any) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+        raise InputError(f"{name} must be a whole number from 1, not {value!r}.")
+    return int(value)
+
+
+def read_levels(name: str, given: Any) -> dict[Any, str]:
+    """A factor as `{label: text}`."""
+    if not re.fullmatch(NAME, str(name)) or name.lower() in RESERVED:
+        raise InputError(
+            f"A factor cannot be called {name!r}. Use one word that is none of: {', '.join(RESERVED)}."
+        )
+    if isinstance(given, str | set) or not isinstance(given, Iterable):
+        raise InputError(f"Factor {name} must be a list or {{label: text}}, not {given!r}.")
+    pairs = list(given.items()) if isinstance(given, Mapping) else [(x, x) for x in given]
+    levels = {plain(name, label): "" if text is None else str(text) for label, text in pairs}
+    if not levels or len({json.dumps(label) for label in levels}) < len(pairs):
+        raise InputError(f"Factor {name} needs one level or more, and each only once.")
+    return levels
+
+
+def plain(name: str, label: Any) -> Any:
+    """A label that JSON can hold, so that its address is the same on every machine."""
+    label = label.item() if hasattr(label, "item") else label
+    if isinstance(label, tuple):
+        return tuple(plain(name, each) for each in label)
+    if label is None or isinstance(label, str | int) or isinstance(label, float) and isfinite(label):
+        return label
+    raise InputError(
+        f"Factor {name} has the level {label!r}. Use text or numbers as labels, and look the "
+        "rest up in a function of the cell."
+    )

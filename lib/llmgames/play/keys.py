@@ -1,0 +1,44 @@
+"""Addresses, log keys and seeds. A change here orphans every stored reply."""
+
+import json
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Any
+
+from ..games.players import Cell
+from ..models.model import Model
+
+canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False).encode
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """One call: all that is sent, and the draw that wants it."""
+
+    key: str
+    model: Model
+    address: dict[str, Any]
+    sent: dict[str, Any]  # messages, prefill, schema, settings
+
+
+def digest(text: str) -> str:
+    return sha256(text.encode()).hexdigest()
+
+
+def factor_labels(cell: Cell) -> dict[str, Any]:
+    """A cell as its address holds it: no `None` level, and 1.0 the same as 1."""
+    return {
+        name: int(label) if isinstance(label, float) and label.is_integer() else label
+        for name, label in sorted(cell.items())
+        if label is not None
+    }
+
+
+def seed(address_digest: str) -> int:
+    """The seed sent with a draw: 31 bits, which every provider accepts."""
+    return int(address_digest[:8], 16) >> 1
+
+
+def key(model: Model, address_digest: str | None, sent: dict[str, Any]) -> str:
+    """Probabilities are no draw, so they pass no address."""
+    return digest(canonical([address_digest, model.id, model.revision, sent]))

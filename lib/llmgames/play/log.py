@@ -1,0 +1,204 @@
+"""The reply log: append-only JSON Lines, one file for each run, read plain or gzipped."""
+
+import gzip
+import json
+import os
+import sys
+import warnings
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from secrets import token_hex
+from typing import Any, NamedTuple
+
+from filelock import FileLock, Timeout
+
+from ..errors import LogError
+
+FORMAT = 1
+FIELDS = {"key": str, "model": str, "address": dict, "sent": dict, "text": str, "tokens": dict}
+Record = dict[str, Any]
+
+
+class Reply(NamedTuple):
+    """The part of a record that play needs."""
+
+    text: str
+    reasoning: str | None
+    finish: str
+    logprobs: list[dict[str, Any]] | None
+    move: tuple[Any, str] | None
+    input_tokens: int | None
+    output_tokens: int | None
+
+
+class Log:
+    """The replies under `folder`, by key. New ones go to `write_to`, by default the same folder.
+
+    With `nested=False`, subfolders are left out.
+    """
+
+    def __init__(self, folder: str | Path, write_to: Path | None = None, nested: bool = True) -> None:
+        self.folder, self.nested = Path(folder).expanduser(), nested
+        self.write_to = write_to or self.folder
+        if self.folder.is_file():
+            raise LogError(f"{folder} is a file. A log is the folder that holds such files.")
+        self.replies: dict[str, Reply] = {}
+        self.served: dict[tuple[str, str | None], str] = {}
+        self.trials: dict[tuple[str, str, str | None], int] = {}
+        self._seen: dict[Path, int] | None = None
+        self._file: int | None = None
+        self._broken: LogError | None = None
+
+    def load(self) -> "Log":
+        """Read the folder, unless it is as it was at the last reading."""
+        if (sizes := self._sizes()) == self._seen:
+            return self
+        self.replies, self.served, self.trials, self._seen = {}, {}, {}, None
+        strays = [record["model"] for record in self.records() if not self.index(record)]
+        if strays:
+            warnings.warn(
+                f"{len(strays)} replies of {', '.join(sorted(set(strays)))} came from another "
+                "served model than its first ones did. They stay in the log and are not used.",
+                stacklevel=2,
+            )
+        self._seen = sizes
+        return self
+
+    def _sizes(self) -> dict[Path, int]:
+        found = self.folder.rglob("*.jsonl*") if self.nested else self.folder.glob("*.jsonl*")
+        return {
+            path: path.stat().st_size
+            for path in found
+            if path.name.endswith((".jsonl", ".jsonl.gz")) and not path.name.startswith("._")
+        }
+
+    def records(self) -> Iterator[Record]:
+        """Every record, from the file begun first to the file begun last."""
+        for path in sorted(self._sizes(), key=lambda path: (begun(path), path.name)):
+            yield from read_file(path)
+
+    def index(self, record: Record) -> bool:
+        """Take a record in, unless the model served is not the one that this log began with."""
+        model = record["model"], record.get("revision")
+        if (served := record.get("served")) and self.served.setdefault(model, served) != served:
+            return False
+        if record["key"] not in self.replies:
+            tokens, move = record["tokens"], record.get("move")
+            self.replies[record["key"]] = Reply(
+                record["text"],
+                record.get("reasoning"),
+                sys.intern(record["finish"]),
+                record.get("logprobs"),
+                (move["choice"], move["status"]) if move else None,
+                tokens["input"],
+                tokens["output"],
+            )
+            series = record["address"]["design"], *model
+            self.trials[series] = max(self.trials.get(series, 0), record["address"]["trial"])
+        return True
+
+    @contextmanager
+    def collecting(self) -> Iterator["Log"]:
+        """Hold the folder's lock. The system frees it when the process ends, however it ends."""
+        lock = FileLock(self.folder / ".lock", blocking=False)
+        try:
+            self.write_to.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except Timeout:
+            raise LogError(
+                f"Another collector is writing to {self.folder}. Wait for it, or collect into "
+                "another folder and copy the files over."
+            ) from None
+        except OSError as error:
+            raise self._unwritable(error) from None
+        try:
+            yield self.load()
+        finally:
+            if self._file is not None:
+                os.close(self._file)
+            self._file = self._broken = None
+            lock.release()
+
+    def append(self, record: Record) -> None:
+        """Write one line. After a failure nothing more is written, so only a last line can tear."""
+        if self._broken:
+            raise self._broken
+        line = json.dumps({"format": FORMAT, **record}, separators=(",", ":")).encode() + b"\n"
+        try:
+            if self._file is None:
+                name = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{token_hex(4)}.jsonl"
+                flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+                self._file = os.open(self.write_to / name, flags, 0o666)
+            while line:
+                line = line[os.write(self._file, line) :]
+        except OSError as error:
+            self._broken = self._unwritable(error)
+            raise self._broken from None
+
+    def sync(self) -> None:
+        """Wait until all that was appended is on the disk itself."""
+        try:
+            if self._file is not None:
+                os.fsync(self._file)
+        except OSError as error:
+            raise self._unwritable(error) from None
+
+    def _unwritable(self, error: OSError) -> LogError:
+        return LogError(
+            f"Cannot write to {self.write_to}: {error.strerror}. What was logged is safe. Free "
+            "some space or fix the folder's permissions, then collect again."
+        )
+
+
+def lines(path: Path) -> Iterator[bytes]:
+    try:
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+            yield from file
+    except (OSError, EOFError, zlib.error) as error:
+        raise LogError(f"Cannot read {path}: {error}. Restore it from a copy.") from None
+
+
+def begun(path: Path) -> str:
+    """The time of a file's first record, which copying and renaming leave alone."""
+    try:
+        return str(json.loads(next(filter(bytes.strip, lines(path))))["time"])
+    except (StopIteration, ValueError, KeyError, TypeError, RecursionError):
+        return ""
+
+
+def read_file(path: Path) -> Iterator[Record]:
+    for number, line in enumerate(lines(path), 1):
+        if line.isspace():
+            continue
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError):
+            if not line.endswith(b"\n"):
+                warnings.warn(f"{path}: passed over line {number}, torn by a stop.", stacklevel=2)
+                return
+            record = None
+        version = record.get("format") if isinstance(record, dict) else None
+        if isinstance(version, int) and version > FORMAT:
+            raise LogError(
+                f"{path}, line {number} has format {version}, and this llmgames reads up to "
+                f"{FORMAT}. Upgrade llmgames."
+            )
+        if version != FORMAT or not whole(record):
+            raise LogError(
+                f"{path}, line {number} is damaged. Restore the file from a copy, or delete that "
+                "line: only its reply will be bought again."
+            )
+        yield record
+
+
+def whole(record: Record) -> bool:
+    return (
+        all(isinstance(record.get(name), kind) for name, kind in FIELDS.items())
+        and isinstance(record.get("finish"), str)
+        and isinstance(record["address"].get("trial"), int)
+        and "design" in record["address"]
+        and record["tokens"].keys() >= {"input", "output"}
+    )

@@ -1,0 +1,185 @@
+"""Prompt templates: placeholders, parts that depend on the cell, and alternative wordings."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError, unknown
+from ..files import read_text
+
+NAME = r"[A-Za-z_]\w*"
+TOKEN = re.compile(rf"\\[A-Za-z]+(?:\{{[^{{}}]*\}})+|\{{\{{|\}}\}}|\{{({NAME})\}}")
+HEADING = re.compile(r"(?i)\s*-{2,}\s*(?:(system|user|history)[\s:-]*|part\s+(.*))")
+PART = re.compile(rf"({NAME})\s*(?::([^()]*))?(?:\((.*)\))?\s*")
+HISTORY = "Round {round}: you {choice} ({payoff} points), other {other_choice} ({other_payoff})"
+
+
+@dataclass(frozen=True)
+class Part:
+    """Text for the placeholder `name`, under one `wording`, in cells that meet `conditions`."""
+
+    name: str
+    wording: str | None
+    conditions: tuple[tuple[str, str], ...]
+    text: str
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """A template. `history` is the line written for each past round.
+
+    `parts` maps a heading such as `"tone: warm"` or `"duty (role = pair)"` to the text that
+    then fills `{tone}` or `{duty}`. Parts are template, so they may hold placeholders.
+    """
+
+    user: str
+    system: str | None = None
+    history: str = HISTORY
+    parts: Mapping[str, str] = field(default_factory=dict, hash=False)
+    source: str = field(default="the prompt", compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.user, str) or not self.user.strip():
+            raise InputError(f"No user text in {self.source}. Give it a '--- USER' part.")
+
+    @staticmethod
+    def read(path: str | Path) -> "Prompt":
+        """A file with `--- SYSTEM`, `--- USER`, `--- HISTORY` and `--- PART` headings."""
+        lines = [line.replace("\xa0", " ").rstrip() for line in read_text(path).strip().split("\n")]
+        if lines[0].startswith("```") and lines[-1] == "```":
+            lines = ["", *lines[1:-1]]
+        sections: dict[str, list[str]] = {}
+        current = None if any(map(heading, lines)) else sections.setdefault("user", [])
+        for number, line in enumerate(lines, 1):
+            if title := heading(line):
+                if title in sections:
+                    raise InputError(f"{path}, line {number}: {line!r} appears twice. Keep one.")
+                current = sections[title] = []
+            elif re.fullmatch(r"-{2,} *[A-Z]{3,}", line):
+                valid = ("SYSTEM", "USER", "HISTORY", "PART name")
+                raise unknown("heading", line.strip("- "), valid, f"{path}, line {number}")
+            elif current is not None:
+                current.append(line)
+            elif line and not line.startswith("#"):
+                raise InputError(
+                    f"{path}, line {number}: text before the first heading. Move it under "
+                    "'--- SYSTEM' or '--- USER', or start it with # to make it a comment."
+                )
+        text = {title: "\n".join(body).strip("\n") for title, body in sections.items()}
+        user, system, history = text.pop("user", ""), text.pop("system", None), text.pop("history", "")
+        parts = {title.removeprefix("part "): body for title, body in text.items()}
+        return Prompt(user, system, history or HISTORY, parts, Path(path).name)
+
+    @cached_property
+    def _parts(self) -> list[Part]:
+        return [read_part(title, text, self.source) for title, text in self.parts.items()]
+
+    @property
+    def wordings(self) -> dict[str, list[str]]:
+        """The alternatives declared for each part. The first is the one used by default."""
+        found: dict[str, dict[str, None]] = {}
+        for part in self._parts:
+            if part.wording:
+                found.setdefault(part.name, {})[part.wording] = None
+        return {name: list(alternatives) for name, alternatives in found.items()}
+
+    def _chosen(self, cell: Mapping[str, Any]) -> dict[str, str]:
+        """For each part, the text whose heading fits the cell most closely."""
+        labels = {name: first for name, (first, *_) in self.wordings.items()}
+        labels |= {name.lower(): str(label) for name, label in cell.items() if label is not None}
+        chosen = {}
+        for part in sorted(self._parts, key=lambda part: len(part.conditions)):
+            needs = [*part.conditions, *([(part.name, part.wording)] if part.wording else [])]
+            if all(labels.get(name, "").casefold() == label.casefold() for name, label in needs):
+                chosen[part.name] = part.text
+        for name in {part.name for part in self._parts} - chosen.keys():
+            raise InputError(
+                f"In {self.source}, no text of part {name!r} fits the cell {dict(cell)}. Add one, "
+                f"or a plain '--- PART {name}' for all other cells."
+            )
+        return chosen
+
+    def _pieces(self, template: str, parts: Mapping[str, str], depth: int = 0) -> list[str]:
+        """Literal text and placeholder names by turns, with parts opened out."""
+        if depth > len(parts):
+            raise InputError(f"In {self.source}, a part holds itself. Break the loop.")
+        literal, *rest = split(template)
+        pieces = [literal]
+        for name, literal in zip(rest[::2], rest[1::2], strict=True):
+            if name in parts:
+                first, *inner = self._pieces(parts[name], parts, depth + 1)
+                pieces[-1:] = [pieces[-1] + first, *inner]
+                pieces[-1] += literal
+            else:
+                pieces += [name, literal]
+        return pieces
+
+    def bind(
+        self, template: str, cell: Mapping[str, Any], values: Mapping[str, str], later: set[str]
+    ) -> "Text":
+        """`template` filled with `values`, leaving open the placeholders named in `later`."""
+        parts = self._chosen(cell)
+        literal, *rest = self._pieces(template, parts)
+        pieces = [literal]
+        for name, literal in zip(rest[::2], rest[1::2], strict=True):
+            if name in later:
+                pieces += [name, literal]
+            elif name in values:
+                pieces[-1] += values[name] + literal
+            else:
+                raise unknown("placeholder", name, sorted({*values, *later, *parts}), self.source)
+        return Text(tuple(pieces))
+
+
+@dataclass(frozen=True)
+class Text:
+    """Literal text and open placeholders by turns. Filled text is never scanned again."""
+
+    pieces: tuple[str, ...]
+
+    def needs(self, name: str) -> bool:
+        return name in self.pieces[1::2]
+
+    def fill(self, values: Mapping[str, str]) -> str:
+        pieces = list(self.pieces)
+        pieces[1::2] = [values[name] for name in pieces[1::2]]
+        return "".join(pieces).strip()
+
+
+def heading(line: str) -> str | None:
+    found = HEADING.fullmatch(line)
+    return (found[1].lower() if found[1] else f"part {found[2]}") if found else None
+
+
+def read_part(title: str, text: str, source: str) -> Part:
+    found = PART.fullmatch(title.strip())
+    pairs = [pair.split("=") for pair in found[3].split(",")] if found and found[3] else []
+    if not found or any(len(pair) != 2 for pair in pairs):
+        raise InputError(
+            f"In {source}, cannot read the part heading {title!r}. Write 'name', 'name: wording' "
+            "or 'name: wording (factor = label)'."
+        )
+    conditions = tuple((name.strip().lower(), label.strip()) for name, label in pairs)
+    return Part(found[1].lower(), (found[2] or "").strip() or None, conditions, text)
+
+
+@lru_cache(maxsize=1024)
+def split(template: str) -> tuple[str, ...]:
+    pieces, position, open_braces = [""], 0, 0
+    for token in TOKEN.finditer(template):
+        literal = template[position : token.start()]
+        pieces[-1] += literal
+        position = token.end()
+        open_braces = max(0, open_braces + literal.count("{") - literal.count("}"))
+        if token[1]:
+            pieces += [token[1].lower(), ""]
+        elif token[0] == "}}" and open_braces >= 2:  # the end of nested JSON, not an escape
+            pieces[-1] += "}}"
+            open_braces -= 2
+        else:
+            pieces[-1] += {"{{": "{", "}}": "}"}.get(token[0], token[0])
+    pieces[-1] += template[position:]
+    return tuple(pieces)

@@ -1,0 +1,172 @@
+"""One seat's decision: a script's move, a sampled reply, or a draw from probabilities."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ..errors import InputError
+from ..games.game import Choice
+from ..games.players import History, Script, Turn
+from ..models.model import Model
+from . import answers, keys
+from .design import Condition, Design
+from .keys import Request
+from .log import Log, Reply
+from .parsing import UNREADABLE, Reading, parse, split_thinking
+from .probabilities import Tally, Top, along_reply, shared_words
+
+Player = Model | Script
+TOP = {"temperature": 1.0, "logprobs": True, "top_logprobs": 20}
+
+
+class Decision(NamedTuple):
+    reading: Reading
+    reply: str | None = None
+    reasoning: str | None = None
+    tokens: int | None = None
+    probabilities: dict[Choice, float] | None = None
+    coverage: float | None = None
+    disputed: bool = False  # today's parser reads another move than the one that was played
+
+
+def identity(player: Player) -> str:
+    return player.identity if isinstance(player, Model) else player.name
+
+
+def answer_format(design: Design, condition: Condition, model: Model) -> str:
+    """The design's format, or the one that the model's entry maps it to where that can work."""
+    wanted = model.answer
+    mapped = wanted.get(design.answer) if isinstance(wanted, dict) else wanted  # type: ignore[call-overload]
+    if mapped == "probabilities" and (design.explain == "trace" or not condition.game.actions()):
+        return "json"
+    return mapped or design.answer
+
+
+@dataclass
+class Seat:
+    """A player in one seat of one cell. All the cell's matches share it."""
+
+    design: Design
+    condition: Condition
+    number: int
+    player: Player
+    opponent: str
+    _readings: dict[tuple[str, str], Reading] = field(default_factory=dict)
+    _tallies: dict[str, Decision] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.game, model = self.condition.game, self.player
+        self.factors = keys.factor_labels(self.condition.cell)
+        if not isinstance(model, Model):
+            return
+        self.format = answer_format(self.design, self.condition, model)
+        self.view = self.design._view(self.condition, self.number, self.format)
+        self.prefills = self.format == "probabilities" and model.logprobs == "prefill"
+        self.settings: dict[str, Any] = {**model.params, "max_tokens": model.max_tokens}
+        self.schema = None
+        if self.format != "tags" and not self.prefills and model.structure == "schema":
+            self.schema = answers.schema(self.game, self.number, self.design.explain)
+        elif self.format != "tags" and not self.prefills and model.structure == "object":
+            self.settings["response_format"] = {"type": "json_object"}
+        if self.format == "probabilities":
+            if model.logprobs == "none" or model.temperature != "honoured":
+                raise InputError(
+                    f"{model.name} gives no probabilities. Sample its choices instead: use "
+                    'answer="json" in the design or for the model.'
+                )
+            self.settings |= TOP | ({"max_tokens": 1} if self.prefills else {})
+        elif model.temperature == "honoured" and self.condition.temperature is not None:
+            self.settings["temperature"] = self.condition.temperature
+
+    def address(self, trial: int, round: int) -> dict[str, Any]:
+        return {
+            "design": self.design.name,
+            "factors": self.factors,
+            "opponent": self.opponent,
+            "trial": trial,
+            "round": round,
+            "seat": self.number,
+        }
+
+    def decide(self, trial: int, history: History, log: Log) -> Decision | list[Request]:
+        """The decision after `history`, or the requests that the log lacks for it."""
+        address = self.address(trial, len(history) + 1)
+        digest = keys.digest(keys.canonical(address))
+        if isinstance(self.player, Script):
+            return self._follow(self.player, self._turn(history, digest))
+        messages = self.view.messages(self.view.lines(history))
+        if self.format != "probabilities":
+            return self._sample(self.player, address, digest, messages, log)
+        found = self._weigh(self.player, address, messages, log)
+        if isinstance(found, list) or found.probabilities is None:
+            return found
+        choice = self._turn(history, digest).draw(found.probabilities)
+        return found._replace(reading=Reading(choice, "valid"))
+
+    def _turn(self, history: History, digest: str) -> Turn:
+        seed = f"{digest} {identity(self.player)}"
+        return Turn(self.game, self.number, self.condition.cell, history, seed)
+
+    def _follow(self, script: Script, turn: Turn) -> Decision:
+        choice = script.choose(turn)
+        if not self.game.legal(choice, self.number):
+            allowed = list(self.game.actions(self.number)) or self.game.bounds
+            raise InputError(f"The {script.name} plays {choice!r}, but this game allows {allowed}.")
+        steps = tuple(script.steps(turn)) if self.design.explain == "trace" else None
+        return Decision(Reading(choice, "valid", steps))
+
+    def read(self, text: str, finish: str) -> Reading:
+        if (text, finish) not in self._readings:
+            self._readings[text, finish] = parse(text, self.game, self.number, finish)
+        return self._readings[text, finish]
+
+    def _sample(
+        self, model: Model, address: dict[str, Any], digest: str, messages: list[Any], log: Log
+    ) -> Decision | list[Request]:
+        settings = {**self.settings, "seed": keys.seed(digest)} if model.seed else self.settings
+        sent = {"messages": messages, "prefill": None, "schema": self.schema, "settings": settings}
+        key = keys.key(model, digest, sent)
+        if (reply := log.replies.get(key)) is None:
+            return [Request(key, model, address, sent)]
+        reading = self.read(reply.text, reply.finish)
+        disputed = reply.move is not None and reply.move != (reading.choice, reading.status)
+        if reply.move and disputed and self.design.rounds > 1:
+            reading = Reading(*reply.move)
+        thinking = reply.reasoning or ("<" in reply.text and split_thinking(reply.text)[1]) or None
+        return Decision(reading, reply.text, thinking, reply.output_tokens, disputed=disputed)
+
+    def _weigh(
+        self, model: Model, address: dict[str, Any], messages: list[Any], log: Log
+    ) -> Decision | list[Request]:
+        question = keys.canonical(messages)
+        if question in self._tallies:
+            return self._tallies[question]
+        labels = {self.game.label(a): a for a in self.game.actions(self.number)}
+        missing: list[Request] = []
+        used: list[Reply] = []
+
+        def ask(prefill: str | None) -> list[dict[str, Any]]:
+            sent = {"messages": messages, "prefill": prefill, "schema": self.schema}
+            sent |= {"settings": self.settings}
+            key = keys.key(model, None, sent)
+            if (reply := log.replies.get(key)) is None:
+                missing.append(Request(key, model, address, sent))
+                return []
+            used.append(reply)
+            return reply.logprobs or []
+
+        def prefilled(text: str) -> Top | None:
+            return next((token["top"] for token in ask(answers.OPENING + text)), None)
+
+        temperature = self.condition.temperature
+        tally = Tally(labels, 1.0 if temperature is None else temperature)
+        if self.prefills:
+            tally.walk(shared_words(list(labels)), prefilled)
+        else:
+            tally.walk("", along_reply(ask(None)).get)
+        if missing:
+            return missing
+        first, chances = used[0], tally.probabilities()
+        refused = first.finish in ("refusal", "content_filter")
+        reading = self.read("", first.finish) if refused else UNREADABLE
+        found = Decision(reading, first.text, None, None, chances, min(1.0, tally.coverage))
+        return self._tallies.setdefault(question, found)
