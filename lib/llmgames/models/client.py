@@ -218,7 +218,7 @@ class Client:
             "text": self.scrub(text),
             "reasoning": self.scrub(getattr(message, "reasoning_content", None) or "") or None,
             "finish": finish,
-            "logprobs": logprobs,
+            "logprobs": logprobs[:1] if logprobs and sent["prefill"] else logprobs,
             "tokens": {
                 "input": tokens_in,
                 "output": getattr(usage, "completion_tokens", None) if tokens_in else None,

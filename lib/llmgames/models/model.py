@@ -48,11 +48,13 @@ class Model(BaseModel):
     structure: Literal["schema", "object", "none"] = "schema"
     seed: bool
     context: int | None = Field(default=None, gt=0)
+    max_steps: int | None = Field(default=None, gt=0)
     timeout: float = Field(default=600, gt=0)
     retired: date | None = None
     successor: str | None = None
     family: str | None = None
     size: float | None = None
+    shipped: bool = False
 
     def __init__(
         self,

@@ -64,7 +64,7 @@ class Seat:
         self.settings: dict[str, Any] = {**model.params, "max_tokens": model.max_tokens}
         self.schema = None
         if self.format != "tags" and not self.prefills and model.structure == "schema":
-            self.schema = answers.schema(self.game, self.number, self.design.explain)
+            self.schema = answers.schema(self.game, self.number, self.design.explain, model)
         elif self.format != "tags" and not self.prefills and model.structure == "object":
             self.settings["response_format"] = {"type": "json_object"}
         if self.format == "probabilities":
@@ -73,7 +73,9 @@ class Seat:
                     f"{model.name} gives no probabilities. Sample its choices instead: use "
                     'answer="json" in the design or for the model.'
                 )
-            self.settings |= TOP | ({"max_tokens": 1} if self.prefills else {})
+            self.settings |= TOP
+            if self.prefills:
+                self.settings["max_tokens"] = 1
         elif model.temperature == "honoured" and self.condition.temperature is not None:
             self.settings["temperature"] = self.condition.temperature
 
@@ -144,9 +146,13 @@ class Seat:
         missing: list[Request] = []
         used: list[Reply] = []
 
+        # Only one token is read. A second keeps a server's slot busy until the other seat
+        # arrives, which then gets a slot, and so a cached history, of its own.
+        spare = {"max_tokens": 2} if self.prefills and address["round"] > 1 else {}
+
         def ask(prefill: str | None) -> list[dict[str, Any]]:
             sent = {"messages": messages, "prefill": prefill, "schema": self.schema}
-            sent |= {"settings": self.settings}
+            sent |= {"settings": self.settings | spare}
             key = keys.key(model, None, sent)
             if (reply := log.replies.get(key)) is None:
                 missing.append(Request(key, model, address, sent))

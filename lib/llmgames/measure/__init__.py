@@ -1,0 +1,1 @@
+"""Pure functions of tables: depth, traces, distances and inference."""

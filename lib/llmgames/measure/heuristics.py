@@ -1,0 +1,103 @@
+"""Stated rules that look for heuristics and keywords in a trace's words."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+
+import pandas as pd
+
+from ..games.beauty import BeautyContest
+from .intervals import wilson
+from .traces import backtracks, traces_in
+
+KEYWORDS = {"cycl*": r"cycl\w*", "dominant": "dominant", "mix*": r"mix\w*", "nash": "nash"}
+FIELD = re.compile(r"""["']?\b\w{1,30}["']\s?:|</?\w{1,20}>|```\w*""")
+LLM = re.compile(r"\b(LLMs?|AIs?|language models?)\b", re.IGNORECASE)
+ABOVE = re.compile(
+    r"\b(one|1|a)[ -](more |extra |additional )?(level|step) "
+    r"(deeper|higher|further|above|beyond|ahead)\b",
+    re.IGNORECASE,
+)
+FOCAL = re.compile(
+    r"\b(focal|salient|schelling|(lowest|smallest|highest|largest|middle|lower|upper) "
+    r"(\w+ ){1,2}(of|in) the (\w+ )?support)\b",
+    re.IGNORECASE,
+)
+DENIED = re.compile(r"(\b(no|not|never|without|nor|avoid|rather than)|n['’]t)\b[^,;]*$", re.IGNORECASE)
+LONGEST_QUOTE = 200
+
+
+def words_of(reply: object, reasoning: object) -> str:
+    """A trace's own words and the provider's reasoning text, without field names or tags."""
+    texts = [text for text in (reasoning, reply) if isinstance(text, str)]
+    return FIELD.sub("\n", "\n".join(texts).replace("\\n", "\n"))
+
+
+def sentences(text: str) -> Iterator[str]:
+    for piece in re.split(r"(?<=[.!?])\s|\n", text):
+        if re.search(r"[^\W\d_]{2}", piece):
+            yield piece.strip(" \t\r\"',{}[]")
+
+
+def asserted(pattern: re.Pattern[str], text: str) -> str | None:
+    """The first sentence that holds `pattern`, with no denial before it in its clause."""
+    for sentence in sentences(text):
+        for found in pattern.finditer(sentence):
+            if not DENIED.search(sentence[max(0, found.start() - 60) : found.start()]):
+                return sentence
+    return None
+
+
+def above_llms(text: str) -> str | None:
+    """The trace speaks of language models, and of going one level or step deeper."""
+    return asserted(ABOVE, text) if LLM.search(text) else None
+
+
+def focal_point(text: str) -> str | None:
+    """The trace calls a choice focal or salient, or picks an end or the middle of the support."""
+    return asserted(FOCAL, text)
+
+
+def backtracking(row: pd.Series, game: BeautyContest) -> str | None:
+    if not backtracks(row["steps"], row["choice"], game):
+        return None
+    steps = ", ".join("?" if x is None else f"{x:g}" for x in row["steps"])
+    return f"steps {steps}; final {row['choice']:g}"
+
+
+def in_words(rule: Callable[[str], str | None]) -> Callable[[pd.Series], str | None]:
+    return lambda row: rule(words_of(row["reply"], row["reasoning"]))
+
+
+def tally(
+    decisions: pd.DataFrame, heuristic: str, rule: Callable[[pd.Series], str | None]
+) -> pd.DataFrame:
+    """For each model, how many traces the rule finds, and the first of them."""
+    rows = []
+    for model, group in decisions[~decisions["scripted"]].groupby("model", sort=False):
+        traces = traces_in(group)
+        found = list(filter(None, (rule(row) for _, row in traces.iterrows())))
+        example = found[0] if found else "no match" if len(traces) else "no valid replies"
+        example = example if len(example) <= LONGEST_QUOTE else example[:LONGEST_QUOTE] + " …"
+        share = len(found) / len(traces) if len(traces) else None
+        interval = (None, None) if share is None else wilson(share, len(traces))
+        rows.append([heuristic, model, len(found), len(traces), len(group), share, *interval, example])
+    columns = "heuristic model count n_traces n share low high example".split()
+    return pd.DataFrame(rows, columns=columns)
+
+
+def keyword_counts(decisions: pd.DataFrame, support: Collection[int]) -> pd.DataFrame:
+    """Traces that hold each keyword, as a whole word, by where the choice fell."""
+    rows = []
+    for model, group in decisions[~decisions["scripted"]].groupby("model", sort=False):
+        valid = group[group["status"] == "valid"]
+        texts = list(map(words_of, valid["reply"], valid["reasoning"]))
+        with_text = sum(any(sentences(text)) for text in texts)
+        row = {"model": model, "n": len(group), "n_valid": len(valid), "with_text": with_text}
+        for keyword, pattern in KEYWORDS.items():
+            holds = [bool(re.search(rf"\b{pattern}\b", text, re.IGNORECASE)) for text in texts]
+            inside = valid["choice"][holds].isin(list(support))
+            for side, count in ("inside", inside.sum()), ("outside", (~inside).sum()):
+                absent = "no text" if len(valid) else "no valid replies"
+                row[f"{keyword} {side}"] = int(count) if with_text else absent
+        rows.append(row)
+    return pd.DataFrame(rows, columns=None if rows else ["model"])

@@ -1,0 +1,102 @@
+"""95% intervals for a mean, and for a difference, of independent units such as matches."""
+
+from math import inf, nan, sqrt
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import optimize, special
+
+Units = NDArray[np.float64]
+Bounds = tuple[float, float]
+FEW = 50  # units; below it, Welch's interval covers a rate too rarely when pairs lock in
+Z = float(special.ndtri(0.975))
+RATE = (0.0, 1.0)
+
+
+class Estimate(NamedTuple):
+    estimate: float = nan
+    low: float = nan
+    high: float = nan
+    p: float = nan
+    method: str = "no valid replies"
+
+
+def constant(units: Units) -> bool:
+    return bool(np.ptp(units) < 1e-12)
+
+
+def wilson(rate: float, n: int, z: float = Z) -> Bounds:
+    """Wilson (1927). A unit may lie anywhere in [0, 1]: all-or-nothing is the worst case."""
+    centre = (rate + z * z / (2 * n)) / (1 + z * z / n)
+    half = z * sqrt(max(0, rate * (1 - rate)) / n + z * z / (4 * n * n)) / (1 + z * z / n)
+    return max(0, min(rate, centre - half)), min(1, max(rate, centre + half))
+
+
+def mean(units: Units, bounds: Bounds | None, method: str = "auto") -> Estimate:
+    if not len(units):
+        return Estimate()
+    centre, n = float(units.mean()), len(units)
+    all_or_nothing = bounds == RATE and bool(np.isin(units, RATE).all())
+    if constant(units) or (method == "auto" and bounds == RATE and (n < FEW or all_or_nothing)):
+        if bounds is None:
+            return Estimate(centre, -inf, inf, nan, "no variation")
+        low, high = np.interp(wilson(float(np.interp(centre, bounds, RATE)), n), RATE, bounds)
+        return Estimate(centre, low, high, nan, "Wilson")
+    half = special.stdtrit(n - 1, 0.975) * units.std(ddof=1) / sqrt(n)
+    floor, ceiling = bounds or (-inf, inf)
+    return Estimate(centre, max(floor, centre - half), min(ceiling, centre + half), nan, "t")
+
+
+def difference(
+    first: Units, second: Units, bounds: Bounds | None, method: str = "auto", paired: int = 0
+) -> Estimate:
+    """`second` less `first`. The first `paired` entries of each belong to the same units."""
+    if not len(first) or not len(second):
+        return Estimate()
+    gap, sizes = float(second.mean() - first.mean()), (len(first), len(second))
+    covariance = np.cov(first[:paired], second[:paired])[0, 1] if paired > 1 else 0
+    shared = covariance * paired / (sizes[0] * sizes[1])
+    parts = [units.var(ddof=1) / len(units) if len(units) > 1 else 0 for units in (first, second)]
+    variance = sum(parts) - 2 * shared
+    fragile = constant(first) or constant(second) or (bounds == RATE and min(sizes) < FEW)
+    if variance > 1e-15 and min(sizes) > 1 and not (fragile and method == "auto"):
+        welch = sum(parts) ** 2 / sum(v * v / (n - 1) for v, n in zip(parts, sizes, strict=True))
+        freedom = min(sizes) - 1 if paired else welch
+        half = special.stdtrit(freedom, 0.975) * sqrt(variance)
+        p = 2 * special.stdtr(freedom, -abs(gap) / sqrt(variance))
+        span = bounds[1] - bounds[0] if bounds else inf
+        name = "paired t" if paired else "Welch"
+        return Estimate(gap, max(-span, gap - half), min(span, gap + half), p, name)
+    floor, ceiling = bounds or (min(first.min(), second.min()), max(first.max(), second.max()))
+    if floor == ceiling:
+        return Estimate(gap, -inf, inf, 1, "no variation")
+    span = ceiling - floor
+    rates = [(float(units.mean()) - floor) / span for units in (first, second)]
+    # Pairing may only widen this interval: few units say little about their correlation.
+    correlation = min(0, shared / sqrt(parts[0] * parts[1])) if min(parts) > 0 else 0
+
+    def reach(z: float) -> Bounds:
+        """How far the interval of Newcombe (1998) runs below and above the estimate."""
+        (low1, high1), (low2, high2) = (wilson(r, n, z) for r, n in zip(rates, sizes, strict=True))
+        arms = (rates[1] - low2, high1 - rates[0]), (high2 - rates[1], rates[0] - low1)
+        below, above = (span * sqrt(a * a + b * b - 2 * correlation * a * b) for a, b in arms)
+        return below, above
+
+    def short_of_zero(z: float) -> float:
+        return abs(gap) - reach(z)[gap < 0]
+
+    z = 40 if short_of_zero(40) > 0 else optimize.brentq(short_of_zero, 0, 40) if gap else 0
+    below, above = reach(Z)
+    return Estimate(gap, gap - below, gap + above, 2 * special.ndtr(-z), "Newcombe")
+
+
+def holm(p: Units) -> Units:
+    """Holm's (1979) adjustment over the tests that could be made."""
+    adjusted, made = np.full(len(p), nan), ~np.isnan(p)
+    if made.sum() > 1:
+        from statsmodels.stats.multitest import multipletests
+
+        adjusted[made] = multipletests(p[made], method="holm")[1]
+        return adjusted
+    return p

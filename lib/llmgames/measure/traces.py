@@ -1,0 +1,69 @@
+"""What the steps of a traced beauty contest show. Steps count from 1."""
+
+from collections.abc import Sequence
+from math import isclose
+
+import pandas as pd
+
+from ..games.beauty import BeautyContest
+from .depth import implied_level
+from .inference import average
+
+Steps = Sequence[float | None]  # None: the step names no legal number
+
+
+def first_terminal(steps: Steps, final: float) -> int | None:
+    """The first step that already holds the final choice, within 0.5%."""
+    same = (x is not None and isclose(x, final, rel_tol=0.005) for x in steps)
+    return next((i for i, found in enumerate(same, 1) if found), None)
+
+
+def overthinks(steps: Steps, final: float) -> bool:
+    """The trace goes on after it first reaches the final choice."""
+    return (first_terminal(steps, final) or len(steps)) < len(steps)
+
+
+def deepest(steps: Steps, game: BeautyContest) -> float:
+    return max((implied_level(x, game) for x in steps if x is not None), default=0)
+
+
+def backtracks(steps: Steps, final: float, game: BeautyContest) -> bool:
+    """Some step is at a deeper level than the final choice."""
+    return deepest(steps, game) > implied_level(final, game)
+
+
+def traces_in(decisions: pd.DataFrame) -> pd.DataFrame:
+    """The valid replies that list at least one step."""
+    return decisions[(decisions["status"] == "valid") & decisions["steps"].notna()]
+
+
+def trace_summary(decisions: pd.DataFrame, game: BeautyContest) -> pd.DataFrame:
+    """For each model: mean and standard deviation of the step counts, and rates with intervals."""
+    traced = traces_in(decisions)
+    marks = [
+        (len(steps), first_terminal(steps, x), overthinks(steps, x), backtracks(steps, x, game))
+        for steps, x in zip(traced["steps"], traced["choice"], strict=True)
+    ]
+    columns = ["total_steps", "first_terminal", "overthinking", "backtracking"]
+    marked = traced.assign(**pd.DataFrame(marks, traced.index, columns, float))
+    table = marked.groupby("model", sort=False).agg(
+        n_traces=("total_steps", "size"),
+        total_steps=("total_steps", "mean"),
+        total_steps_sd=("total_steps", "std"),
+        first_terminal=("first_terminal", "mean"),
+        first_terminal_sd=("first_terminal", "std"),
+        n_terminal=("first_terminal", "count"),
+    )
+    for name in columns[2:]:
+        rate = average(marked, name, scripts=True).set_index("model")
+        table[[name, f"{name}_low", f"{name}_high"]] = rate[["estimate", "low", "high"]]
+    return table.reset_index()
+
+
+def by_step(decisions: pd.DataFrame, game: BeautyContest) -> pd.DataFrame:
+    """The mean number at each step, and the share of traces that reach that step."""
+    traced = traces_in(decisions)
+    steps = traced[["model", "match", "steps"]].explode("steps").reset_index(drop=True)
+    steps["step"] = steps.groupby("match").cumcount() + 1
+    table = average(steps, "steps", "step", bounds=game.bounds).drop(columns="units")
+    return table.assign(reached=table["n"] / table["model"].map(traced["model"].value_counts()))
