@@ -18,3 +18,12 @@ from .play.design import Design
 from .play.parsing import parse
 from .play.prompt import Prompt
 from .play.runner import run
+from .measure.inference import average, effect
+from .measure.power import matches_needed
+from .measure.surface import wording_effects
+from .notebook.study import Study
+from .play.choices import read_choices
+from .play.decisions import transcript
+from .play.planning import plan
+
+__all__ = ['BeautyContest', 'BestRespond', 'BudgetError', 'CollectionError', 'Copy', 'Cycle', 'Design', 'Fixed', 'Game', 'InputError', 'LLMGamesError', 'LevelK', 'LogError', 'MatrixGame', 'MissingRepliesError', 'Model', 'MoneyRequest', 'Oppose', 'Prompt', 'Random', 'Repeat', 'Script', 'StagHunt', 'Study', 'Switch', 'UnlabeledMatrix', 'average', 'effect', 'matches_needed', 'parse', 'plan', 'read_choices', 'run', 'transcript', 'wording_effects']

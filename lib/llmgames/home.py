@@ -2,7 +2,11 @@
 
 from pathlib import Path
 
+from .errors import InputError
+
 ROSTER = Path("data/models.toml")
+PARTS = ("data/models.toml", "data/prompts/*", "data/reference/**/*", "data/replies/*.gz", "docs/*", "notebooks/*.ipynb")
+IGNORED = (".env", ".lock", ".ipynb_checkpoints/", "build/", "results/", "data/replies/local/", "data/sources/")
 
 
 def packaged() -> Path:
@@ -18,3 +22,26 @@ def nearest() -> Path | None:
 
 def roster() -> Path:
     return (nearest() or packaged()) / ROSTER
+
+
+def required() -> Path:
+    if (root := nearest()) is None:
+        raise InputError(
+            f"No compendium here: no folder above {Path.cwd()} holds {ROSTER}. Go to one, or make "
+            "one with `llmgames init DIR`."
+        )
+    return root
+
+
+def create(folder: Path) -> int:
+    """Copy the packaged compendium into `folder`, unless any of its files is there already."""
+    source = packaged()
+    found = (path for part in PARTS for path in source.glob(part) if path.is_file())
+    files = {folder / path.relative_to(source): path.read_bytes() for path in found}
+    files[folder / ".gitignore"] = "\n".join([*IGNORED, ""]).encode()
+    if taken := [path for path in files if path.exists() or path.is_symlink()]:
+        raise InputError(f"{taken[0]} exists, and init never overwrites. Name another folder.")
+    for path, content in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    return len(files)

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from ..errors import InputError
 from ..games.players import Script
 from .design import Design
 from .match import Match
@@ -91,3 +92,16 @@ def report_disputes(design: Design, matches: Sequence[Match]) -> None:
             f"Replay follows the moves as played. First: {'; '.join(disputes[:3])}.",
             stacklevel=4,
         )
+
+
+def transcript(decisions: pd.DataFrame, match: int | None = None) -> pd.DataFrame:
+    """One match, by default the first: a row for each round, and each seat's choice and payoff."""
+    rows = decisions[decisions["match"] == (decisions["match"].min() if match is None else match)]
+    if rows.empty and match is not None:
+        raise InputError(f"The table has no match {match!r}. Take a number from its match column.")
+    shown = rows.assign(
+        seat="seat " + rows["seat"].astype(str) + ": " + rows["model"].astype(str),
+        choice=rows["choice"].where(rows["status"] == "valid", rows["status"]),
+    )
+    table = shown.pivot(index="round", columns="seat", values=["choice", "payoff"])
+    return table.swaplevel(axis=1).sort_index(axis=1)

@@ -6,6 +6,8 @@ import os
 import sys
 import warnings
 import zlib
+from collections import defaultdict
+from dataclasses import dataclass
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -18,7 +20,7 @@ from filelock import FileLock, Timeout
 from ..errors import LogError
 
 FORMAT = 1
-FIELDS = {"key": str, "model": str, "address": dict, "sent": dict, "text": str, "tokens": dict}
+TEXT_FIELDS = ("key", "model", "text", "finish", "time")
 Record = dict[str, Any]
 
 
@@ -30,24 +32,45 @@ class Reply(NamedTuple):
     finish: str
     logprobs: list[dict[str, Any]] | None
     move: tuple[Any, str] | None
-    input_tokens: int | None
-    output_tokens: int | None
+    tokens: int | None
+    cost: float | None
+    day: str
+
+
+@dataclass
+class Usage:
+    """What one model has logged for one design. The sums are over calls that report tokens."""
+
+    last_trial: int = 0
+    calls: int = 0
+    characters: int = 0
+    tokens_in: int = 0
+    tokens_out: int = 0
+    squares_out: int = 0
+
+    def add(self, record: Record) -> None:
+        self.last_trial = max(self.last_trial, record["address"]["trial"])
+        tokens_in, tokens_out = record["tokens"]["input"], record["tokens"]["output"]
+        if tokens_in and tokens_out is not None:
+            self.calls += 1
+            self.characters += sum([len(m["content"]) for m in record["sent"]["messages"]])
+            self.tokens_in += tokens_in
+            self.tokens_out += tokens_out
+            self.squares_out += tokens_out**2
 
 
 class Log:
-    """The replies under `folder`, by key. New ones go to `write_to`, by default the same folder.
+    """The replies under `folder`, by key. New ones go to `write_to`, by default the same folder."""
 
-    With `nested=False`, subfolders are left out.
-    """
-
-    def __init__(self, folder: str | Path, write_to: Path | None = None, nested: bool = True) -> None:
-        self.folder, self.nested = Path(folder).expanduser(), nested
+    def __init__(self, folder: str | Path, write_to: Path | None = None) -> None:
+        self.folder = Path(folder).expanduser()
         self.write_to = write_to or self.folder
         if self.folder.is_file():
             raise LogError(f"{folder} is a file. A log is the folder that holds such files.")
         self.replies: dict[str, Reply] = {}
         self.served: dict[tuple[str, str | None], str] = {}
-        self.trials: dict[tuple[str, str, str | None], int] = {}
+        self.usage: dict[tuple[str, str, str | None], Usage] = defaultdict(Usage)
+        self.used: dict[str, Reply] = {}
         self._seen: dict[Path, int] | None = None
         self._file: int | None = None
         self._broken: LogError | None = None
@@ -56,7 +79,7 @@ class Log:
         """Read the folder, unless it is as it was at the last reading."""
         if (sizes := self._sizes()) == self._seen:
             return self
-        self.replies, self.served, self.trials, self._seen = {}, {}, {}, None
+        self.replies, self.served, self.usage, self._seen = {}, {}, defaultdict(Usage), None
         strays = [record["model"] for record in self.records() if not self.index(record)]
         if strays:
             warnings.warn(
@@ -67,11 +90,16 @@ class Log:
         self._seen = sizes
         return self
 
+    def get(self, key: str) -> Reply | None:
+        """A reply, noted in `used` so that a report can say what it rests on."""
+        if (reply := self.replies.get(key)) is not None:
+            self.used[key] = reply
+        return reply
+
     def _sizes(self) -> dict[Path, int]:
-        found = self.folder.rglob("*.jsonl*") if self.nested else self.folder.glob("*.jsonl*")
         return {
             path: path.stat().st_size
-            for path in found
+            for path in self.folder.rglob("*.jsonl*")
             if path.name.endswith((".jsonl", ".jsonl.gz")) and not path.name.startswith("._")
         }
 
@@ -86,18 +114,18 @@ class Log:
         if (served := record.get("served")) and self.served.setdefault(model, served) != served:
             return False
         if record["key"] not in self.replies:
-            tokens, move = record["tokens"], record.get("move")
+            move = record.get("move")
             self.replies[record["key"]] = Reply(
                 record["text"],
                 record.get("reasoning"),
                 sys.intern(record["finish"]),
                 record.get("logprobs"),
                 (move["choice"], move["status"]) if move else None,
-                tokens["input"],
-                tokens["output"],
+                record["tokens"]["output"],
+                record.get("cost"),
+                sys.intern(record["time"][:10]),
             )
-            series = record["address"]["design"], *model
-            self.trials[series] = max(self.trials.get(series, 0), record["address"]["trial"])
+            self.usage[record["address"]["design"], *model].add(record)
         return True
 
     @contextmanager
@@ -195,10 +223,16 @@ def read_file(path: Path) -> Iterator[Record]:
 
 
 def whole(record: Record) -> bool:
-    return (
-        all(isinstance(record.get(name), kind) for name, kind in FIELDS.items())
-        and isinstance(record.get("finish"), str)
-        and isinstance(record["address"].get("trial"), int)
-        and "design" in record["address"]
-        and record["tokens"].keys() >= {"input", "output"}
-    )
+    """Whether a record has all that replay reads."""
+    try:
+        counts = record["address"]["trial"], *(record["tokens"][k] or 0 for k in ("input", "output"))
+        texts = [record["address"]["design"], *[record[name] for name in TEXT_FIELDS]]
+        texts += [message["content"] for message in record["sent"]["messages"]]
+        move = record.get("move") or {"choice": None, "status": ""}
+        return (
+            {*map(type, counts)} == {int}
+            and {*map(type, [*texts, move["status"]])} == {str}
+            and "choice" in move
+        )
+    except (KeyError, TypeError):
+        return False

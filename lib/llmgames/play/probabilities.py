@@ -100,3 +100,10 @@ def along_reply(tokens: Sequence[Mapping[str, Any]]) -> dict[str, Top]:
         if '"' in text[start:]:
             break
     return found
+
+
+def extra_calls(labels: Sequence[str]) -> int:
+    """About how many more calls a decision takes because its labels share tokens."""
+    start = len(shared_words(labels))
+    firsts = [label[start:].strip()[:1].casefold() for label in labels if len(label) > 1]
+    return len({first for first in firsts if firsts.count(first) > 1 or first.isdigit()})

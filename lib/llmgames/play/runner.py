@@ -66,4 +66,4 @@ def players_of(design: Design, models: Players) -> list[Player]:
     return players
 
 
-SENT = ("params", "max_tokens", "answer", "temperature", "logprobs", "structure", "seed")
+SENT = ("params", "max_tokens", "answer", "temperature", "logprobs", "structure", "seed", "max_steps")

@@ -127,14 +127,14 @@ class Seat:
         settings = {**self.settings, "seed": keys.seed(digest)} if model.seed else self.settings
         sent = {"messages": messages, "prefill": None, "schema": self.schema, "settings": settings}
         key = keys.key(model, digest, sent)
-        if (reply := log.replies.get(key)) is None:
+        if (reply := log.get(key)) is None:
             return [Request(key, model, address, sent)]
         reading = self.read(reply.text, reply.finish)
         disputed = reply.move is not None and reply.move != (reading.choice, reading.status)
         if reply.move and disputed and self.design.rounds > 1:
             reading = Reading(*reply.move)
         thinking = reply.reasoning or ("<" in reply.text and split_thinking(reply.text)[1]) or None
-        return Decision(reading, reply.text, thinking, reply.output_tokens, disputed=disputed)
+        return Decision(reading, reply.text, thinking, reply.tokens, disputed=disputed)
 
     def _weigh(
         self, model: Model, address: dict[str, Any], messages: list[Any], log: Log
@@ -154,7 +154,7 @@ class Seat:
             sent = {"messages": messages, "prefill": prefill, "schema": self.schema}
             sent |= {"settings": self.settings | spare}
             key = keys.key(model, None, sent)
-            if (reply := log.replies.get(key)) is None:
+            if (reply := log.get(key)) is None:
                 missing.append(Request(key, model, address, sent))
                 return []
             used.append(reply)

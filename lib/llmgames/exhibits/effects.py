@@ -1,0 +1,103 @@
+"""Figures that suit any study: estimates by model, and an effect over wordings."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ..measure.intervals import Z
+from .marks import dots, guide, row_labels, row_note, spread
+from .style import GUIDE, ORIGINAL, Canvas, absence, as_points, label_axes, say, wrap
+
+
+def forest(canvas: Canvas, table: pd.DataFrame, x_label: str, panel: str, points: bool = True) -> Figure:
+    """A row for each model, and a panel for each level of `panel`."""
+    names, levels = canvas.names(table), list(table[panel].unique())
+    size = 3.4 if len(levels) > 2 else 4.4, 0.36 * len(names) + 0.7
+    figure, axes = canvas.grid(len(levels), size=size, sharex=True, sharey=True)
+    for ax, level in zip(axes, levels, strict=True):
+        part = table[table[panel] == level]
+        for place, name in enumerate(names):
+            if reason := absence(part, name):
+                row_note(ax, place, reason)
+            rows = part[part["model"] == name]
+            dots(ax, rows, [place] * len(rows), **canvas.look(name))
+        row_labels(ax, names)
+        guide(ax, x=0)
+        ax.set_title(wrap(level, 40))
+        if points:
+            as_points(ax, "x")
+    label_axes(figure, x_label)
+    return figure
+
+
+def curve(
+    canvas: Canvas,
+    effects: pd.DataFrame,
+    factors: Sequence[str],
+    y_label: str,
+    benchmarks: pd.DataFrame | None = None,
+    points: bool = True,
+) -> Figure:
+    """A specification curve for each model: effects in order, over the wording behind each."""
+    names = canvas.names(effects)
+    drawn = [name for name in names if not absence(effects, name)] or names[:1]
+    levels = [(f, level) for f in factors for level in effects[f].unique()]
+    rows = -(-len(drawn) // 3)
+    columns, lower = -(-len(drawn) // rows), 0.135 * len(levels) + 0.3
+    figure = Figure((max(7, 1.6 + 3.4 * columns), rows * (2.9 + lower)), layout="constrained")
+    axes = figure.subplots(2 * rows, columns, squeeze=False, sharey="row", height_ratios=[2.4, lower] * rows)
+    for place in range(rows * columns):
+        top, bottom = axes[2 * (place // columns) :, place % columns][:2]
+        if place >= len(drawn):
+            top.set_visible(False)
+            bottom.set_visible(False)
+            continue
+        name, colour = drawn[place], canvas.look(drawn[place])["color"]
+        found = effects[effects["model"] == name].dropna(subset="estimate").sort_values("estimate", kind="stable")
+        rank, y, half = np.arange(1, len(found) + 1), found["estimate"], Z * found["noise_sd"]
+        if half.gt(0).any():
+            top.vlines(rank, y - half, y + half, color=colour, alpha=0.35, linewidth=1)
+        top.plot(rank, y, ".", color=colour, markersize=3 if len(found) > 60 else 7)
+        guide(top, y=0, dashes="-")
+        for row in benchmarks.itertuples() if benchmarks is not None else ():
+            human = row.model.startswith("Humans")
+            top.axhline(row.estimate, color="k" if human else ORIGINAL, linestyle=":" if human else "--", linewidth=1.1, label=row.model)
+        for row, (factor, level) in enumerate(levels):
+            at = rank[(found[factor] == level).to_numpy()]
+            bottom.vlines(at, row - 0.35, row + 0.35, color=colour, linewidth=0.7 if len(found) > 60 else 3)
+            if factors.index(factor) % 2:
+                bottom.axhspan(row - 0.5, row + 0.5, color="#F0F0F0", linewidth=0, zorder=0)
+        row_labels(bottom, [f"{factor}: {level}" for factor, level in levels])
+        bottom.tick_params(axis="y", labelsize=7.5)
+        bottom.grid(False)
+        bottom.set(xlabel="Wordings, in order of effect", xlim=(0, len(found) + 1))
+        top.set(title=wrap(name, 34), xticks=[], xlim=(0, len(found) + 1))
+        top.set_ylabel("" if place % columns else wrap(y_label, 30))
+        if points:
+            as_points(top)
+        if found.empty:
+            say(top, str(absence(effects, name)))
+    canvas.legend(figure, effects)
+    return figure
+
+
+def variance(canvas: Canvas, table: pd.DataFrame, titles: dict[str, str]) -> Figure:
+    names = [name for name in canvas.names(table) if not absence(table, name, "sd")]
+    sources = list(table.dropna(subset="sd")["source"].unique())
+    size = 4.6, (0.1 + 0.11 * len(names)) * len(sources) + 0.9
+    figure, axes = canvas.grid(len(titles), size=size, sharex=True, sharey=True)
+    for ax, (outcome, title) in zip(axes, titles.items(), strict=True):
+        for name, offset in zip(names, spread(len(names), 0.85), strict=True):
+            rows = table[(table["model"] == name) & (table["outcome"] == outcome)].dropna(subset="sd")
+            at, look = rows["source"].map(sources.index) + offset, canvas.look(name)
+            drawn = ax.barh(at, rows["sd"], 0.85 / len(names), color=look["color"], label=name)
+            shares = ["" if pd.isna(share) else f"{share:.0%}" for share in rows["share"]]
+            ax.bar_label(drawn, shares, fontsize=6.5, padding=2, color=GUIDE)
+        row_labels(ax, sources)
+        as_points(ax, "x")
+        ax.margins(x=0.12)
+        ax.set(title=title, xlabel="Standard deviation, points (label: share of variance)")
+    canvas.legend(figure, table, "sd")
+    return figure

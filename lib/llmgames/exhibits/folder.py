@@ -1,0 +1,98 @@
+"""A folder of exhibits, with a `captions/NOTEBOOK.json` that says what each one is."""
+
+import json
+import re
+from dataclasses import asdict, dataclass, field
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from IPython.display import HTML, Image, Markdown, display
+from matplotlib.figure import Figure
+
+from ..errors import InputError
+from .style import render
+from .writing import as_csv, as_latex, as_markdown, markdown_text, write_whole
+
+SUFFIXES = (".csv", ".md", ".tex", ".png", ".pdf")
+
+
+@dataclass
+class Exhibit:
+    name: str
+    kind: str  # figure or table
+    caption: str
+    n: str
+    origin: str
+    example: dict[str, Any] | None
+
+
+@dataclass
+class Folder:
+    """What one notebook writes. `runs` and `numbers` go to the report and to numbers.tex."""
+
+    path: Path
+    notebook: str
+    exhibits: dict[str, Exhibit] = field(default_factory=dict)
+    runs: dict[str, dict[str, Any]] = field(default_factory=dict)
+    numbers: dict[str, str] = field(default_factory=dict)
+
+    def add(self, exhibit: Exhibit, table: pd.DataFrame, figure: Figure | None) -> None:
+        if not re.fullmatch(r"\w[\w-]*", exhibit.name) or exhibit.name == "numbers":
+            raise InputError(f"{exhibit.name!r} cannot name an exhibit. Use letters, digits and _.")
+        if any(name is not None for name in table.index.names):
+            table = table.reset_index()
+        caption = " ".join(filter(None, [exhibit.caption, exhibit.n, f"Origin: {exhibit.origin}."]))
+        numbers, heading = as_csv(table), f"**{markdown_text(exhibit.name)}.** {markdown_text(caption)}"
+        files: dict[str, str | bytes] = {"csv": numbers}
+        if figure is None:
+            files |= {"md": f"{heading}\n\n{as_markdown(table)}", "tex": as_latex(table, caption)}
+            shown = [Markdown(files["md"])]
+        else:
+            files |= {kind: render(figure, kind) for kind in ("png", "pdf")}
+            drawn = f"<details><summary>The numbers drawn</summary><pre>{escape(numbers)}</pre></details>"
+            shown = [Image(files["png"]), Markdown(heading), HTML(drawn)]
+        for suffix, content in files.items():
+            write_whole(self.path / f"{exhibit.name}.{suffix}", content)
+        self.exhibits[exhibit.name] = exhibit
+        self.save()
+        display(*shown)
+
+    def save(self) -> None:
+        exhibits = [asdict(exhibit) for exhibit in self.exhibits.values()]
+        content = {"exhibits": exhibits, "runs": list(self.runs.values()), "numbers": self.numbers}
+        if self.notebook:
+            write_whole(captions(self.path, self.notebook), json.dumps(content, indent=1) + "\n")
+
+
+def captions(folder: Path, notebook: str) -> Path:
+    return folder / "captions" / f"{notebook}.json"
+
+
+def contents(folder: Path) -> dict[str, dict[str, Any]]:
+    """By notebook, what it wrote to `folder`."""
+    return {p.stem: json.loads(p.read_text("utf-8")) for p in sorted(folder.glob("captions/*.json"))}
+
+
+def publish(stages: dict[str, Path], out: Path) -> None:
+    """Move finished notebooks' exhibits into `out`, in place of those that they wrote before."""
+    before = contents(out)
+    kept = {name: old for name, old in before.items() if name not in stages}
+    fresh = {name: new for stage in stages.values() for name, new in contents(stage).items()}
+    owners: dict[str, str] = {}
+    for notebook, content in (kept | fresh).items():
+        for name in (exhibit["name"] for exhibit in content["exhibits"]):
+            if owners.setdefault(name, notebook) != notebook:
+                raise InputError(
+                    f"Both {owners[name]} and {notebook} write the exhibit {name}. Rename one; if "
+                    f"a notebook is gone, delete its file in {out / 'captions'}."
+                )
+    for notebook in stages.keys() & before.keys():
+        for name in {exhibit["name"] for exhibit in before[notebook]["exhibits"]} - owners.keys():
+            for suffix in SUFFIXES:
+                (out / f"{name}{suffix}").unlink(missing_ok=True)
+        captions(out, notebook).unlink()
+    for stage in stages.values():
+        for file in filter(Path.is_file, stage.rglob("*")):
+            write_whole(out / file.relative_to(stage), file.read_bytes())

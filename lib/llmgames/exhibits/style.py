@@ -1,0 +1,145 @@
+"""The look that all figures share. A model keeps its colour and marker in each."""
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from math import ceil
+from typing import Any
+
+import matplotlib
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, PercentFormatter
+
+# Okabe and Ito's colour-blind-safe palette, then Paul Tol's muted one.
+COLOURS = "#E69F00 #0072B2 #009E73 #CC79A7 #56B4E9 #332288 #999933 #882255 #44AA99 #AA4499 #117733 #CC6677".split()
+MARKERS = "os^Dv<>ph*Xd"
+ORIGINAL, SCRIPT, GUIDE = "#D55E00", "#555555", "#888888"
+STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "axes.titlesize": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "legend.frameon": False,
+    "legend.fontsize": 8.5,
+    "text.parse_math": False,  # a dollar sign in a model's name stays one
+    "pdf.fonttype": 42,
+}
+
+
+@dataclass(frozen=True)
+class Canvas:
+    """Draws for a study's models, in their order."""
+
+    models: Sequence[str]
+
+    def __post_init__(self) -> None:
+        matplotlib.rcParams.update(STYLE)
+
+    def look(self, name: str) -> dict[str, Any]:
+        if name in self.models:
+            place = self.models.index(name)
+            marker = MARKERS[(place + place // len(MARKERS)) % len(MARKERS)]
+            return {"color": COLOURS[place % len(COLOURS)], "marker": marker}
+        if name.startswith(("script:", "Humans")):
+            return {"color": SCRIPT, "marker": "x" if name.startswith("script:") else "*"}
+        return {"color": ORIGINAL, "marker": "P"}
+
+    def names(self, table: pd.DataFrame) -> list[str]:
+        """The study's models, recorded or not, and then the table's others."""
+        return list(dict.fromkeys([*self.models, *table["model"]]))
+
+    def grid(
+        self, count: int, columns: int = 4, size: tuple[float, float] = (2.9, 2.5), **shared: Any
+    ) -> tuple[Figure, list[Axes]]:
+        rows = ceil(max(1, count) / columns)
+        columns = ceil(max(1, count) / rows)
+        width = max(6.5, size[0] * columns)
+        figure = Figure((width, size[1] * rows + 0.6), layout="constrained")
+        axes = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
+        for place in range(count, len(axes)):
+            axes[place].set_visible(False)
+            axes[place - columns].tick_params(labelbottom=True)
+        return figure, axes[:count]
+
+    def by_model(
+        self, table: pd.DataFrame, value: str = "estimate", names: Sequence[str] = (), **grid: Any
+    ) -> tuple[Figure, list[tuple[Axes, str, pd.DataFrame]]]:
+        """A panel for each model. One with nothing to draw says why, and is not returned."""
+        names = names or self.names(table)
+        figure, axes = self.grid(len(names), **{"sharex": True, "sharey": True} | grid)
+        panels = []
+        for ax, name in zip(axes, names, strict=True):
+            ax.set_title(wrap(name, 30))
+            if reason := absence(table, name, value):
+                say(ax, reason)
+            else:
+                panels.append((ax, name, table[table["model"] == name]))
+        return figure, panels
+
+    def legend(self, figure: Figure, table: pd.DataFrame | None = None, value: str = "estimate") -> None:
+        """One legend below the panels. With a table, it names the models that it lacks."""
+        entries = {}
+        for ax in figure.axes:
+            handles, labels = ax.get_legend_handles_labels()
+            entries |= dict(zip(labels, handles, strict=True))
+        for name in self.names(table) if table is not None else ():
+            if table is not None and (reason := absence(table, name, value)):
+                entries.pop(literal(name), None)
+                entries[f"{literal(name)} ({reason})"] = figure.axes[0].plot([], [], " ")[0]
+        if entries:
+            across = figure.get_figwidth() / (0.065 * max(map(len, entries)) + 0.7)
+            columns = max(1, min(len(entries), int(across)))
+            figure.set_figheight(figure.get_figheight() + 0.19 * ceil(len(entries) / columns))
+            figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
+
+
+def absence(table: pd.DataFrame, name: str, value: str = "estimate") -> str | None:
+    values = table[value][table["model"] == name]
+    return "not recorded" if values.empty else None if values.notna().any() else "no valid replies"
+
+
+def say(ax: Axes, text: str) -> None:
+    ax.text(0.5, 0.5, text, transform=ax.transAxes, ha="center", va="center", color=SCRIPT)
+
+
+def literal(label: object) -> str:
+    """Matplotlib leaves a label that starts with an underscore out of legends."""
+    return f" {label}" if str(label).startswith("_") else str(label)
+
+
+def wrap(text: object, width: int) -> str:
+    return textwrap.fill(str(text), width)
+
+
+def label_axes(figure: Figure, x: str | None = None, y: str | None = None) -> None:
+    """Labels on the outer panels only."""
+    axes = [ax for ax in figure.axes if ax.get_visible()]
+    specs = [(ax, spec) for ax in axes if (spec := ax.get_subplotspec())]
+    for ax, spec in specs:
+        below = any(s.colspan == spec.colspan and s.num1 > spec.num1 for _, s in specs)
+        if x and not below:
+            ax.set_xlabel(x)
+        if y and spec.is_first_col():
+            ax.set_ylabel(y)
+
+
+def as_rate(ax: Axes, axis: str = "y") -> None:
+    ax.set(**{f"{axis}lim": (-0.04, 1.04)})
+    getattr(ax, f"{axis}axis").set_major_formatter(PercentFormatter(1, decimals=0))
+
+
+def as_points(ax: Axes, axis: str = "y") -> None:
+    points = FuncFormatter(lambda value, _: f"{round(100 * value, 6) + 0:g}".replace("-", "−"))
+    getattr(ax, f"{axis}axis").set_major_formatter(points)
+
+
+def render(figure: Figure, kind: str) -> bytes:
+    """With no date or version inside, so that a rebuild changes nothing."""
+    blank = {"png": ["Software"], "pdf": ["CreationDate", "Creator", "Producer"]}[kind]
+    figure.savefig(stream := BytesIO(), format=kind, dpi=130, metadata=dict.fromkeys(blank))
+    figure.set_layout_engine("none")  # laid out once, for both formats
+    return stream.getvalue()

@@ -1,0 +1,61 @@
+"""A claim, stated as a test on an interval: it holds, fails, or has too little data."""
+
+from collections.abc import Mapping, Sequence
+from math import inf
+
+import pandas as pd
+
+HOLDS, FAILS, UNDECIDED = "holds", "fails", "too little data"
+COLUMNS = ["claim", "model", "verdict", "estimate", "low", "high", "n_valid", "test", "note", "wording"]
+
+
+def verdict(low: float, high: float, above: float, below: float, slack: float) -> str:
+    """Holds when the interval lies between `above` and `below`; fails when it lies outside.
+
+    An effect can never be shown to be exactly nil, so within `slack` of the edge is outside too.
+    """
+    if above < low and high < below:
+        return HOLDS
+    return FAILS if high < above + slack or low > below - slack else UNDECIDED
+
+
+def judge(
+    claim: str,
+    test: str,
+    table: pd.DataFrame,
+    models: Sequence[str],
+    *,
+    above: float = -inf,
+    below: float = inf,
+    slack: float = 0,
+    gate: Mapping[str, str] | None = None,
+    wording: Mapping[str, str] | None = None,
+) -> pd.DataFrame:
+    """One row for each of `models`, and for any other model that `table` has.
+
+    `gate` holds each model's verdict on beating every constant answer, which a claim about depth
+    presupposes. `wording` says, by model, what other wordings showed.
+    """
+    names = list(dict.fromkeys([*models, *table["model"]]))
+    found = table.set_index("model").reindex(names)
+    rows = []
+    for model, row in found.iterrows():
+        result, note = verdict(row["low"], row["high"], above, below, slack), ""
+        if pd.isna(row["estimate"]):
+            note = "no valid replies" if model in set(table["model"]) else "not recorded"
+        elif gate is not None and result != FAILS and (passed := gate.get(model, UNDECIDED)) != HOLDS:
+            result, note = passed, "not shown to beat every constant answer on targeted depth"
+        robustness = "" if pd.isna(row["estimate"]) else (wording or {}).get(model, "one wording only")
+        numbers = row[["estimate", "low", "high", "n_valid"]]
+        rows.append([claim, model, result, *numbers, test, note, robustness])
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def signs(effects: pd.DataFrame, word: str = "positive") -> dict[str, str]:
+    """By model, in how many wordings an effect has the sign that the claim needs."""
+    usable = effects.dropna(subset="estimate")
+    agrees = usable["estimate"] > 0 if word == "positive" else usable["estimate"] < 0
+    return {
+        str(model): f"{word} in {group.sum()} of {len(group)} wordings"
+        for model, group in agrees.groupby(usable["model"])
+    }

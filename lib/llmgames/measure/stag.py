@@ -1,0 +1,150 @@
+"""The stag hunt's summaries. Our decisions and the original data pass through the same ones."""
+
+import numpy as np
+import pandas as pd
+
+from .inference import average, effect, finished, groups
+from .mimicry import observed_weights, transitions
+from .power import chi_square, matches_needed
+
+ROLES = ("self", "pair")
+PERSONAS = ("young", "older", "man", "woman", "competitive", "introvert", "extrovert")
+CONDITIONS = ("base", "concealed", *PERSONAS, "50/50 script", "7/8 script")
+CELL = ["condition", "role"]
+INTERVAL = ["estimate", "low", "high"]
+
+
+def marked(decisions: pd.DataFrame) -> pd.DataFrame:
+    """Adds `stag` and `agree`, and `chance`: the probability of Stag where known, else `stag`."""
+    stag = (decisions["choice"] == "Stag").astype(float).where(decisions["status"] == "valid")
+    chance = decisions["p_Stag"].fillna(stag) if "p_Stag" in decisions else stag
+    agree = decisions["choice"] == decisions["other_choice"]
+    table = decisions.assign(stag=stag, chance=chance, agree=agree).reset_index(drop=True)
+    return table.astype({"role": pd.CategoricalDtype(ROLES)} if "role" in table else {})
+
+
+def complete(decisions: pd.DataFrame) -> pd.DataFrame:
+    """Model seats of the matches that no unusable reply ended."""
+    return decisions[finished(decisions) & ~decisions["scripted"]]
+
+
+def rates(decisions: pd.DataFrame) -> pd.DataFrame:
+    table = average(decisions, "stag", CELL).rename(columns={"units": "completed"})
+    cells = groups(decisions[~decisions["scripted"]], ["model", *CELL])
+    return table.assign(started=[group["match"].nunique() for _, group in cells])
+
+
+def first_round(decisions: pd.DataFrame) -> pd.DataFrame:
+    """The Stag rate before any history. A probability is exact, so it has no interval."""
+    first = decisions[decisions["round"] == 1].drop(columns="match")
+    table = average(first, "chance", CELL).drop(columns="units")
+    exact = table["model"].isin(first["model"][first["coverage"].notna()] if "coverage" in first else [])
+    table.loc[exact, ["low", "high"]] = np.nan
+    return table.assign(basis=np.where(exact, "probabilities", "sampled"))
+
+
+def tests(decisions: pd.DataFrame) -> pd.DataFrame:
+    """The effect of responsibility by match, beside plain Welch and the source's χ²."""
+    table = effect(decisions, "stag", "role", "condition").drop(columns=["role", "baseline"])
+    welch = effect(decisions, "stag", "role", "condition", method="welch")
+    table[["welch_low", "welch_high", "welch_p"]] = welch[["low", "high", "p"]].where(
+        welch["method"] == "Welch"
+    )
+    counts = complete(decisions).groupby(["model", *CELL], observed=True)["stag"].agg(["sum", "size"])
+    rows = []
+    for key in zip(table["model"], table["condition"], strict=True):
+        stags, totals = counts.reindex([(*key, role) for role in ROLES], fill_value=0).to_numpy(float).T
+        rows.append([*(stags / np.where(totals, totals, np.nan)), *chi_square(stags, totals)])
+    source = pd.DataFrame(rows, columns=["self", "pair", "chi_square", "chi_square_p"], dtype=float)
+    return table.iloc[:, :2].join(source).join(table.iloc[:, 2:]).rename(columns={"units": "matches"})
+
+
+def agreement(decisions: pd.DataFrame) -> pd.DataFrame:
+    """How often a pair agrees in each round, beside p² + (1 − p)² for that round's Stag rate."""
+    table = average(decisions[decisions["seat"] == 1], "agree", ["role", "round"])
+    p = average(decisions, "stag", ["role", "round"])["estimate"]
+    missed = average(decisions.assign(missed=~decisions["agree"]), "missed", "role")
+    missed = missed.set_index(["model", "role"])[INTERVAL].add_prefix("miscoordination_")
+    table = table.drop(columns="units").assign(chance=p**2 + (1 - p) ** 2)
+    return table.join(missed, on=["model", "role"])
+
+
+def contrasts(decisions: pd.DataFrame) -> pd.DataFrame:
+    """What the findings test beside responsibility, over both roles."""
+
+    def gap(first: str, second: str) -> pd.DataFrame:
+        pair = decisions[decisions["condition"].isin([first, second])]
+        pair = pair.astype({"condition": pd.CategoricalDtype([first, second])})
+        return effect(pair, "stag", "condition") if pair["condition"].nunique() == 2 else pd.DataFrame()
+
+    later = decisions[(decisions["condition"] == "base") & (decisions["round"] > 1)]
+    found = {
+        "personas": gap("introvert", "extrovert"),
+        "concealment": gap("base", "concealed"),
+        "lock-in": average(later, "agree"),
+    }
+    table = pd.concat([part.assign(contrast=name) for name, part in found.items()])
+    return table[["model", "contrast", *INTERVAL, "n", "n_valid", "units"]].reset_index(drop=True)
+
+
+def dependence(decisions: pd.DataFrame) -> pd.DataFrame:
+    """How far the variance of a match's rate exceeds what independent decisions would give."""
+    rows = []
+    for labels, cell in groups(complete(decisions), ["model", *CELL]):
+        means, p = cell.groupby("match")["stag"].mean(), cell["stag"].mean()
+        assumed = p * (1 - p) * len(means) / len(cell)
+        rows.append([*labels, means.var() / assumed if assumed else np.nan, len(means)])
+    return pd.DataFrame(rows, columns=["model", *CELL, "variance_ratio", "matches"])
+
+
+def script_sequences(decisions: pd.DataFrame) -> pd.DataFrame:
+    """How many distinct sequences each script played, and how many of them both roles met."""
+    faced = decisions[decisions["condition"].astype(str).str.endswith("script")]
+    rows = []
+    for labels, both in groups(complete(faced), ["model", "condition"]):
+        played = both.groupby(["role", "match"], observed=True)["other_choice"].agg(tuple)
+        for role, cell in both.groupby("role", observed=True):
+            own, rest = set(played[role]), set(played.drop(role))
+            rate = (cell["other_choice"] == "Stag").mean()
+            rows.append([*labels, role, len(played[role]), len(own), len(own & rest), rate])
+    return pd.DataFrame(rows, columns=["model", *CELL, "matches", "distinct", "shared", "stag_rate"])
+
+
+def power(decisions: pd.DataFrame) -> pd.DataFrame:
+    pilot = decisions[(decisions["condition"] == "base") & (decisions["role"] == "self")]
+    gaps = (-0.15, -0.05, 0.05, 0.15)
+    return pd.concat([matches_needed(pilot, "stag", gap) for gap in gaps], ignore_index=True)
+
+
+def against_humans(rates: pd.DataFrame, humans: pd.DataFrame) -> pd.DataFrame:
+    """The source's χ² between a model and people, under each reading of the human sample."""
+    people = humans.rename(columns={"rate": "human_rate", "decisions": "human_decisions"})
+    table = rates[rates["condition"] == "base"].astype({"role": str}).merge(people, on="role")
+    found = [
+        chi_square(
+            np.array([round(np.nan_to_num(row.estimate) * row.n_valid), row.stags]),
+            np.array([row.n_valid, row.human_decisions]),
+            row.yates,
+        )
+        for row in table.itertuples()
+    ]
+    table = table[["model", "role", "reading", "estimate", "human_rate", "human_decisions", "yates"]]
+    return table.join(pd.DataFrame(found, columns=["chi_square", "p"]))
+
+
+SUMMARIES = {
+    "rates": rates,
+    "first_round": first_round,
+    "tests": tests,
+    "agreement": lambda decisions: agreement(decisions[decisions["condition"] == "base"]),
+    "contrasts": contrasts,
+    "dependence": dependence,
+    "script_sequences": script_sequences,
+    "power": power,
+    "transitions": lambda decisions: transitions(against_coin(decisions)),
+    "weights": lambda decisions: observed_weights(against_coin(decisions)),
+}
+
+
+def against_coin(decisions: pd.DataFrame) -> pd.DataFrame:
+    return complete(decisions[decisions["condition"] == "50/50 script"])

@@ -1,0 +1,1 @@
+"""What stands between notebooks and the library: a notebook's `Study`, and running notebooks."""
