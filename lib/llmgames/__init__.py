@@ -12,18 +12,65 @@ from .games.beauty import BeautyContest
 from .games.classics import MoneyRequest, StagHunt, UnlabeledMatrix
 from .games.game import Game
 from .games.matrix import MatrixGame
-from .games.players import BestRespond, Copy, Cycle, Fixed, LevelK, Oppose, Random, Repeat, Script, Switch
-from .models.model import Model
-from .play.design import Design
-from .play.parsing import parse
-from .play.prompt import Prompt
-from .play.runner import run
+from .games.players import (
+    BestRespond,
+    Copy,
+    Cycle,
+    Fixed,
+    LevelK,
+    Oppose,
+    Random,
+    Repeat,
+    Script,
+    Switch,
+)
 from .measure.inference import average, effect
 from .measure.power import matches_needed
 from .measure.surface import wording_effects
+from .models.model import Model
 from .notebook.study import Study
 from .play.choices import read_choices
 from .play.decisions import transcript
+from .play.design import Design
+from .play.parsing import parse
 from .play.planning import plan
+from .play.prompt import Prompt
+from .play.runner import run
 
-__all__ = ['BeautyContest', 'BestRespond', 'BudgetError', 'CollectionError', 'Copy', 'Cycle', 'Design', 'Fixed', 'Game', 'InputError', 'LLMGamesError', 'LevelK', 'LogError', 'MatrixGame', 'MissingRepliesError', 'Model', 'MoneyRequest', 'Oppose', 'Prompt', 'Random', 'Repeat', 'Script', 'StagHunt', 'Study', 'Switch', 'UnlabeledMatrix', 'average', 'effect', 'matches_needed', 'parse', 'plan', 'read_choices', 'run', 'transcript', 'wording_effects']
+__all__ = [
+    "BeautyContest",
+    "BestRespond",
+    "BudgetError",
+    "CollectionError",
+    "Copy",
+    "Cycle",
+    "Design",
+    "Fixed",
+    "Game",
+    "InputError",
+    "LLMGamesError",
+    "LevelK",
+    "LogError",
+    "MatrixGame",
+    "MissingRepliesError",
+    "Model",
+    "MoneyRequest",
+    "Oppose",
+    "Prompt",
+    "Random",
+    "Repeat",
+    "Script",
+    "StagHunt",
+    "Study",
+    "Switch",
+    "UnlabeledMatrix",
+    "average",
+    "effect",
+    "matches_needed",
+    "parse",
+    "plan",
+    "read_choices",
+    "run",
+    "transcript",
+    "wording_effects",
+]

@@ -33,7 +33,9 @@ class Commands(click.Group):
         except LLMGamesError as error:
             raise click.ClickException(str(error)) from None
         except OSError as error:
-            raise click.ClickException(f"{error}. Check the path, its permissions and the free space.") from None
+            raise click.ClickException(
+                f"{error}. Check the path, its permissions and the free space."
+            ) from None
 
 
 @dataclass(frozen=True)

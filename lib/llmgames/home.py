@@ -5,8 +5,23 @@ from pathlib import Path
 from .errors import InputError
 
 ROSTER = Path("data/models.toml")
-PARTS = ("data/models.toml", "data/prompts/*", "data/reference/**/*", "data/replies/*.gz", "docs/*", "notebooks/*.ipynb")
-IGNORED = (".env", ".lock", ".ipynb_checkpoints/", "build/", "results/", "data/replies/local/", "data/sources/")
+PARTS = (
+    "data/models.toml",
+    "data/prompts/*",
+    "data/reference/**/*",
+    "data/replies/*.gz",
+    "docs/*",
+    "notebooks/*.ipynb",
+)
+IGNORED = (
+    ".env",
+    ".lock",
+    ".ipynb_checkpoints/",
+    "build/",
+    "results/",
+    "data/replies/local/",
+    "data/sources/",
+)
 
 
 def packaged() -> Path:

@@ -38,7 +38,10 @@ def tolerance(canvas: Canvas, table: pd.DataFrame, game: BeautyContest) -> Figur
         line(ax, rows, "tolerance", name, **canvas.look(name))
     chance = table.groupby("tolerance")["chance"].first()
     ax.plot(chance.index, chance, "--", color=GUIDE, label="chance")
-    for at, text, side in (1 - game.p, "one level too deep passes ", "right"), (1 / game.p - 1, " copying the opponents passes", "left"):
+    for at, text, side in (
+        (1 - game.p, "one level too deep passes ", "right"),
+        (1 / game.p - 1, " copying the opponents passes", "left"),
+    ):
         guide(ax, x=at, dashes=":")
         ax.text(at, 0.85, text, ha=side, fontsize=8, clip_on=True)
     ax.set(xlabel="Tolerance around the right number", ylabel="Right, among all replies")
@@ -57,7 +60,9 @@ def level_lines(ax: Axes, game: BeautyContest) -> None:
     ax.set_ylim(game.low - margin, game.high + 3 * margin)
 
 
-def step_panel(canvas: Canvas, ax: Axes, name: str, rows: pd.DataFrame, game: BeautyContest) -> None:
+def step_panel(
+    canvas: Canvas, ax: Axes, name: str, rows: pd.DataFrame, game: BeautyContest
+) -> None:
     line(ax, rows, "step", **canvas.look(name))
     level_lines(ax, game)
     for row in rows.iloc[:: -(-len(rows) // 7)].itertuples():
@@ -66,7 +71,9 @@ def step_panel(canvas: Canvas, ax: Axes, name: str, rows: pd.DataFrame, game: Be
     ax.margins(x=0.08)
 
 
-def trace_steps(canvas: Canvas, table: pd.DataFrame, game: BeautyContest, asked: Sequence[str]) -> Figure:
+def trace_steps(
+    canvas: Canvas, table: pd.DataFrame, game: BeautyContest, asked: Sequence[str]
+) -> Figure:
     silent = pd.DataFrame({"model": [name for name in asked if name not in set(table["model"])]})
     figure, panels = canvas.by_model(pd.concat([table, silent]), size=(3, 2.8))
     for ax, name, rows in panels:
@@ -99,8 +106,19 @@ def tracing_effect(canvas: Canvas, table: pd.DataFrame) -> Figure:
         rows, look = table[table["model"] == name], canvas.look(name)
         for ax in axes if (reason := absence(table, name)) else ():
             row_note(ax, place, str(reason))
-        dots(axes[0], plain := rows[rows["variant"] == "plain"], [place - 0.15] * len(plain), **look, mfc="white")
-        dots(axes[0], traced := rows[rows["variant"] == "traced"], [place + 0.15] * len(traced), **look)
+        dots(
+            axes[0],
+            plain := rows[rows["variant"] == "plain"],
+            [place - 0.15] * len(plain),
+            **look,
+            mfc="white",
+        )
+        dots(
+            axes[0],
+            traced := rows[rows["variant"] == "traced"],
+            [place + 0.15] * len(traced),
+            **look,
+        )
         dots(axes[1], gap := rows[rows["variant"] == "difference"], [place] * len(gap), **look)
     for ax in axes:
         row_labels(ax, names)
@@ -124,14 +142,38 @@ def choices(
     kinds = list(table[hue].unique()) if hue else [None]
     for ax, name, rows in panels:
         colour = canvas.look(name)["color"]
-        for kind, offset, filled in zip(kinds, spread(len(kinds), 0.8), (True, False), strict=False):
+        for kind, offset, filled in zip(
+            kinds, spread(len(kinds), 0.8), (True, False), strict=False
+        ):
             part = rows[rows[hue] == kind] if hue else rows
             at = part["choice"].map(actions.index) + offset
-            bars(ax, part, at, None, 0.8 / len(kinds), color=colour if filled else "white", edgecolor=colour)
+            bars(
+                ax,
+                part,
+                at,
+                None,
+                0.8 / len(kinds),
+                color=colour if filled else "white",
+                edgecolor=colour,
+            )
             if hue:
-                ax.bar(0, 0, color=GUIDE if filled else "white", edgecolor=GUIDE, linewidth=1, width=0, label=f"{hue} {kind}")
+                ax.bar(
+                    0,
+                    0,
+                    color=GUIDE if filled else "white",
+                    edgecolor=GUIDE,
+                    linewidth=1,
+                    width=0,
+                    label=f"{hue} {kind}",
+                )
         if reference:
-            ax.plot(rows["choice"].map(actions.index), rows[reference], "k_", markersize=11, label=reference)
+            ax.plot(
+                rows["choice"].map(actions.index),
+                rows[reference],
+                "k_",
+                markersize=11,
+                label=reference,
+            )
     for ax in figure.axes:
         ax.set_xticks(range(len(actions)), map(str, actions))
         as_rate(ax)
@@ -154,7 +196,13 @@ def money_request(canvas: Canvas, table: pd.DataFrame, references: Mapping[str, 
         else:
             bars(ax, rows, rows["choice"], color=canvas.look(name)["color"])
             marker = "_" if opponent == "expert" else "*"
-            ax.plot(rows["choice"], rows["reference"], "k" + marker, markersize=9 if marker == "_" else 5, label=references[opponent])
+            ax.plot(
+                rows["choice"],
+                rows["reference"],
+                "k" + marker,
+                markersize=9 if marker == "_" else 5,
+                label=references[opponent],
+            )
         ax.set(title=f"{wrap(name, 32)}\nopponent: {opponent}", xticks=range(11, 21))
         as_rate(ax)
     label_axes(figure, "Shekels asked for", "Share of valid replies")

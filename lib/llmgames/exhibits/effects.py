@@ -11,7 +11,9 @@ from .marks import dots, guide, row_labels, row_note, spread
 from .style import GUIDE, ORIGINAL, Canvas, absence, as_points, label_axes, say, wrap
 
 
-def forest(canvas: Canvas, table: pd.DataFrame, x_label: str, panel: str, points: bool = True) -> Figure:
+def forest(
+    canvas: Canvas, table: pd.DataFrame, x_label: str, panel: str, points: bool = True
+) -> Figure:
     """A row for each model, and a panel for each level of `panel`."""
     names, levels = canvas.names(table), list(table[panel].unique())
     size = 3.4 if len(levels) > 2 else 4.4, 0.36 * len(names) + 0.7
@@ -47,7 +49,9 @@ def curve(
     rows = -(-len(drawn) // 3)
     columns, lower = -(-len(drawn) // rows), 0.135 * len(levels) + 0.3
     figure = Figure((max(7, 1.6 + 3.4 * columns), rows * (2.9 + lower)), layout="constrained")
-    axes = figure.subplots(2 * rows, columns, squeeze=False, sharey="row", height_ratios=[2.4, lower] * rows)
+    axes = figure.subplots(
+        2 * rows, columns, squeeze=False, sharey="row", height_ratios=[2.4, lower] * rows
+    )
     for place in range(rows * columns):
         top, bottom = axes[2 * (place // columns) :, place % columns][:2]
         if place >= len(drawn):
@@ -55,7 +59,11 @@ def curve(
             bottom.set_visible(False)
             continue
         name, colour = drawn[place], canvas.look(drawn[place])["color"]
-        found = effects[effects["model"] == name].dropna(subset="estimate").sort_values("estimate", kind="stable")
+        found = (
+            effects[effects["model"] == name]
+            .dropna(subset="estimate")
+            .sort_values("estimate", kind="stable")
+        )
         rank, y, half = np.arange(1, len(found) + 1), found["estimate"], Z * found["noise_sd"]
         if half.gt(0).any():
             top.vlines(rank, y - half, y + half, color=colour, alpha=0.35, linewidth=1)
@@ -63,10 +71,18 @@ def curve(
         guide(top, y=0, dashes="-")
         for row in benchmarks.itertuples() if benchmarks is not None else ():
             human = row.model.startswith("Humans")
-            top.axhline(row.estimate, color="k" if human else ORIGINAL, linestyle=":" if human else "--", linewidth=1.1, label=row.model)
+            top.axhline(
+                row.estimate,
+                color="k" if human else ORIGINAL,
+                linestyle=":" if human else "--",
+                linewidth=1.1,
+                label=row.model,
+            )
         for row, (factor, level) in enumerate(levels):
             at = rank[(found[factor] == level).to_numpy()]
-            bottom.vlines(at, row - 0.35, row + 0.35, color=colour, linewidth=0.7 if len(found) > 60 else 3)
+            bottom.vlines(
+                at, row - 0.35, row + 0.35, color=colour, linewidth=0.7 if len(found) > 60 else 3
+            )
             if factors.index(factor) % 2:
                 bottom.axhspan(row - 0.5, row + 0.5, color="#F0F0F0", linewidth=0, zorder=0)
         row_labels(bottom, [f"{factor}: {level}" for factor, level in levels])
@@ -90,7 +106,9 @@ def variance(canvas: Canvas, table: pd.DataFrame, titles: dict[str, str]) -> Fig
     figure, axes = canvas.grid(len(titles), size=size, sharex=True, sharey=True)
     for ax, (outcome, title) in zip(axes, titles.items(), strict=True):
         for name, offset in zip(names, spread(len(names), 0.85), strict=True):
-            rows = table[(table["model"] == name) & (table["outcome"] == outcome)].dropna(subset="sd")
+            rows = table[(table["model"] == name) & (table["outcome"] == outcome)].dropna(
+                subset="sd"
+            )
             at, look = rows["source"].map(sources.index) + offset, canvas.look(name)
             drawn = ax.barh(at, rows["sd"], 0.85 / len(names), color=look["color"], label=name)
             shares = ["" if pd.isna(share) else f"{share:.0%}" for share in rows["share"]]

@@ -44,7 +44,10 @@ class Folder:
         if any(name is not None for name in table.index.names):
             table = table.reset_index()
         caption = " ".join(filter(None, [exhibit.caption, exhibit.n, f"Origin: {exhibit.origin}."]))
-        numbers, heading = as_csv(table), f"**{markdown_text(exhibit.name)}.** {markdown_text(caption)}"
+        numbers, heading = (
+            as_csv(table),
+            f"**{markdown_text(exhibit.name)}.** {markdown_text(caption)}",
+        )
         files: dict[str, str | bytes] = {"csv": numbers}
         if figure is None:
             files |= {"md": f"{heading}\n\n{as_markdown(table)}", "tex": as_latex(table, caption)}
@@ -72,7 +75,9 @@ def captions(folder: Path, notebook: str) -> Path:
 
 def contents(folder: Path) -> dict[str, dict[str, Any]]:
     """By notebook, what it wrote to `folder`."""
-    return {p.stem: json.loads(p.read_text("utf-8")) for p in sorted(folder.glob("captions/*.json"))}
+    return {
+        p.stem: json.loads(p.read_text("utf-8")) for p in sorted(folder.glob("captions/*.json"))
+    }
 
 
 def publish(stages: dict[str, Path], out: Path) -> None:

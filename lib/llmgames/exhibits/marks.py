@@ -43,7 +43,9 @@ def row_labels(ax: Axes, labels: Sequence[object], width: int = 34) -> None:
 
 
 def row_note(ax: Axes, row: int, text: str) -> None:
-    ax.text(0.5, row, text, transform=ax.get_yaxis_transform(), ha="center", va="center", color=GUIDE)
+    ax.text(
+        0.5, row, text, transform=ax.get_yaxis_transform(), ha="center", va="center", color=GUIDE
+    )
 
 
 def guide(ax: Axes, label: str | None = None, dashes: str = "--", **at: float) -> None:

@@ -45,7 +45,10 @@ def with_content(exhibit: dict[str, Any], folder: Path) -> dict[str, Any]:
         return exhibit | {"image": b64encode(path.read_bytes()).decode()}
     table = pd.read_csv(path, dtype=str, keep_default_na=False).map(restored)
     header, *rows = texts(table, 3)
-    return exhibit | {"header": header, "rows": [dict(zip(header, row, strict=True)) for row in rows]}
+    return exhibit | {
+        "header": header,
+        "rows": [dict(zip(header, row, strict=True)) for row in rows],
+    }
 
 
 def restored(text: str) -> str | float:

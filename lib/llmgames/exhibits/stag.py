@@ -1,6 +1,7 @@
 """The figures of the stag hunt. Each draws exactly the table that it is given."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -21,7 +22,14 @@ def role_pair(canvas: Canvas, ax: Axes, rows: pd.DataFrame, place: int, name: st
         dots(ax, part, [place + offset] * len(part), color=colour, marker="o", mfc=face)
     ends = rows.set_index(rows["role"].astype(str))["estimate"].reindex(list(ROLE))
     if ends.notna().all():
-        ax.plot(ends, [place + offset for _, offset in ROLE.values()], ":", color=colour, linewidth=0.8, zorder=1)
+        ax.plot(
+            ends,
+            [place + offset for _, offset in ROLE.values()],
+            ":",
+            color=colour,
+            linewidth=0.8,
+            zorder=1,
+        )
         gap = f"{round(100 * (ends['pair'] - ends['self']), 1) + 0:+.1f}".replace("-", "−")
         ax.text(1.01, place, gap, transform=ax.get_yaxis_transform(), va="center", fontsize=8)
     elif ends.isna().all():
@@ -32,7 +40,9 @@ def finish(canvas: Canvas, figure: Figure, x_label: str = "Stag rate") -> Figure
     for ax in figure.axes:
         as_rate(ax, "x")
     for role, (label, _) in ROLE.items():
-        figure.axes[0].plot([], [], "o", color=SCRIPT, mfc="white" if role == "self" else SCRIPT, label=label)
+        figure.axes[0].plot(
+            [], [], "o", color=SCRIPT, mfc="white" if role == "self" else SCRIPT, label=label
+        )
     label_axes(figure, f"{x_label} (right: pair less self, points)")
     canvas.legend(figure)
     return figure
@@ -63,11 +73,15 @@ def conditions(
     order = list(table["condition"].unique())
     size = 4.4, 0.3 * len(order) + 0.9
     names = canvas.names(table)
-    figure, panels = canvas.by_model(table, columns=2 if len(names) < 5 else 3, size=size, sharey=False)
+    figure, panels = canvas.by_model(
+        table, columns=2 if len(names) < 5 else 3, size=size, sharey=False
+    )
     for ax in figure.axes:
         ax.set_yticks([])
     for ax, name, rows in panels:
-        wide = rows.pivot(index="condition", columns="role", values="estimate").reindex(order, columns=list(ROLE))
+        wide = rows.pivot(index="condition", columns="role", values="estimate").reindex(
+            order, columns=list(ROLE)
+        )
         gaps = (wide["pair"] - wide["self"]).abs().round(9)
         shown = list(gaps.sort_values(ascending=False, kind="stable").index) if by_effect else order
         for place, condition in enumerate(shown):
@@ -75,8 +89,16 @@ def conditions(
         row_labels(ax, shown)
         if len(people):
             low, high = sorted(people["estimate"])
-            ax.axvspan(low, high, color="#EEEEEE", zorder=0, label=f"people's gap: {100 * (high - low):.1f} points, lower for pair")
-            ax.set_title(f"{ax.get_title()}: span {100 * (rows['estimate'].max() - rows['estimate'].min()):.0f} points")
+            ax.axvspan(
+                low,
+                high,
+                color="#EEEEEE",
+                zorder=0,
+                label=f"people's gap: {100 * (high - low):.1f} points, lower for pair",
+            )
+            ax.set_title(
+                f"{ax.get_title()}: span {100 * (rows['estimate'].max() - rows['estimate'].min()):.0f} points"
+            )
     return finish(canvas, figure, x_label)
 
 
@@ -87,10 +109,25 @@ def agreement(canvas: Canvas, table: pd.DataFrame) -> Figure:
         for role, part in rows.groupby("role", sort=False, observed=True):
             label, face = ROLE[role][0], "white" if role == "self" else colour
             line(ax, part, "round", color=colour, marker="o", mfc=face)
-            ax.plot([], [], "o-", color=SCRIPT, mfc="white" if role == "self" else SCRIPT, label=label)
-            ax.plot(part["round"], part["chance"], "--" if role == "self" else ":", color=GUIDE, label=f"chance, {label}")
+            ax.plot(
+                [], [], "o-", color=SCRIPT, mfc="white" if role == "self" else SCRIPT, label=label
+            )
+            ax.plot(
+                part["round"],
+                part["chance"],
+                "--" if role == "self" else ":",
+                color=GUIDE,
+                label=f"chance, {label}",
+            )
             missed.append(f"{part['miscoordination_estimate'].iloc[0]:.1%} {label}")
-        ax.text(0.5, 0.04, "miscoordination:\n" + ", ".join(missed), transform=ax.transAxes, ha="center", fontsize=8)
+        ax.text(
+            0.5,
+            0.04,
+            "miscoordination:\n" + ", ".join(missed),
+            transform=ax.transAxes,
+            ha="center",
+            fontsize=8,
+        )
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     for ax in figure.axes:
         as_rate(ax)
@@ -99,16 +136,38 @@ def agreement(canvas: Canvas, table: pd.DataFrame) -> Figure:
     return figure
 
 
+def round_parts(example: dict[str, Any] | None) -> pd.DataFrame:
+    """The boxes of `protocol`, from a study's `example`."""
+    parts = {}
+    if example:
+        names = {
+            "system": "System message",
+            "user": "User message",
+            "reply": f"Reply of {example['model']}",
+        }
+        parts = {names[message["role"]]: message["content"] for message in example["messages"]}
+        own, other = example["read"]
+        parts[f"Round {example['round']}"] = (
+            f"Seat 1: {own}. Seat 2, asked at the same time with its own view of the past: {other}.\n"
+            "Both choices join the history, and the next round is a fresh call."
+        )
+    return pd.DataFrame(parts.items(), columns=["part", "text"])
+
+
 def protocol(canvas: Canvas, table: pd.DataFrame) -> Figure:
     """Boxes from top to bottom, one for each row's `part` and `text`."""
-    texts: Sequence[str] = ["\n".join(wrap(line, 100) for line in text[:3000].split("\n")) for text in table["text"]]
+    texts: Sequence[str] = [
+        "\n".join(wrap(line, 100) for line in text[:3000].split("\n")) for text in table["text"]
+    ]
     heights = [text.count("\n") + 4.2 for text in texts]
     figure, (ax,) = canvas.grid(1, size=(8.6, max(1, 0.15 * sum(heights))))
     ax.set(xlim=(0, 1), ylim=(max(1, sum(heights)), 0))
     ax.set_axis_off()
     top = 0.0
     for part, text, height in zip(table["part"], texts, heights, strict=True):
-        ax.fill_between([0.17, 1], top, top + height - 2, facecolor="#F3F6F9", edgecolor=GUIDE, clip_on=False)
+        ax.fill_between(
+            [0.17, 1], top, top + height - 2, facecolor="#F3F6F9", edgecolor=GUIDE, clip_on=False
+        )
         ax.text(0.18, top + 0.6, text, va="top", family="monospace", fontsize=7.8)
         ax.text(0.16, top + 0.6, wrap(part, 18), va="top", ha="right", weight="bold")
         if top:
@@ -122,7 +181,9 @@ def protocol(canvas: Canvas, table: pd.DataFrame) -> Figure:
 def scripts_by_round(canvas: Canvas, table: pd.DataFrame) -> Figure:
     """Models in the upper panels and scripted controls in the lower, a column for each opponent."""
     opponents = list(table["script"].unique())
-    figure, axes = canvas.grid(2 * len(opponents), len(opponents), (2.1, 2.2), sharex=True, sharey=True)
+    figure, axes = canvas.grid(
+        2 * len(opponents), len(opponents), (2.1, 2.2), sharex=True, sharey=True
+    )
     controls = [name for name in table["model"].unique() if name.startswith("script:")]
     for name in canvas.names(table):
         for place, opponent in enumerate(opponents):
@@ -143,4 +204,8 @@ def control_look(canvas: Canvas, name: str, controls: Sequence[str]) -> dict[str
     if name not in controls:
         return canvas.look(name)
     place = controls.index(name) % 3
-    return {"color": ("#999999", "#000000", "#555555")[place], "marker": "s+x"[place], "linestyle": ("-", "--", ":")[place]}
+    return {
+        "color": ("#999999", "#000000", "#555555")[place],
+        "marker": "s+x"[place],
+        "linestyle": ("-", "--", ":")[place],
+    }

@@ -80,7 +80,9 @@ class Canvas:
                 panels.append((ax, name, table[table["model"] == name]))
         return figure, panels
 
-    def legend(self, figure: Figure, table: pd.DataFrame | None = None, value: str = "estimate") -> None:
+    def legend(
+        self, figure: Figure, table: pd.DataFrame | None = None, value: str = "estimate"
+    ) -> None:
         """One legend below the panels. With a table, it names the models that it lacks."""
         entries = {}
         for ax in figure.axes:

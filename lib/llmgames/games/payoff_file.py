@@ -96,7 +96,9 @@ def parts(cell: str, single: bool) -> list[str]:
 
 def payoff(path: str | Path, row: Row, place: int, single: bool, marks: set[str]) -> Any:
     cell = row.cells[place]
-    values = [meanings(part, {"."} if place in row.typed else marks) for part in parts(cell, single)]
+    values = [
+        meanings(part, {"."} if place in row.typed else marks) for part in parts(cell, single)
+    ]
     if len(values) != (1 if single else 2) or not all(values):
         raise InputError(
             f"{path}, row {row.number}: cannot read {cell!r}. Every cell needs two payoffs, as in "

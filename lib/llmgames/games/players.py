@@ -32,7 +32,9 @@ class Turn:
     def draw(self, weights: Mapping[Choice, float]) -> Choice:
         point = self.uniform("move") * sum(weights.values())
         ends = accumulate(weights.values())
-        return next((a for a, end in zip(weights, ends, strict=True) if point < end), [*weights][-1])
+        return next(
+            (a for a, end in zip(weights, ends, strict=True) if point < end), [*weights][-1]
+        )
 
     def anything(self) -> Choice:
         if actions := self.game.actions(self.seat):

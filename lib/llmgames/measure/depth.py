@@ -21,7 +21,9 @@ def score(decisions: pd.DataFrame, game: Game, tolerance: float = TOLERANCE) -> 
     def marks(choice: float, k: int) -> dict[str, float]:
         if not isinstance(game, BeautyContest):
             others = game.level_mix(k, 2)
-            worth = [np.mean([game.payoff(a, b) for b in others]) for a in (game.level(k + 1), choice)]
+            worth = [
+                np.mean([game.payoff(a, b) for b in others]) for a in (game.level(k + 1), choice)
+            ]
             return {"correct": game.correct(choice, k), "regret": worth[0] - worth[1]}
         return {
             "correct": game.correct(choice, k, tolerance),
@@ -48,7 +50,9 @@ def accuracy(scored: pd.DataFrame, by: Sequence[str], column: str = "correct") -
     )  # fmt: skip
 
 
-def by_tolerance(decisions: pd.DataFrame, game: BeautyContest, tolerances: Iterable[float]) -> pd.DataFrame:
+def by_tolerance(
+    decisions: pd.DataFrame, game: BeautyContest, tolerances: Iterable[float]
+) -> pd.DataFrame:
     scored = [score(decisions, game, t).assign(tolerance=t) for t in tolerances]
     return accuracy(pd.concat(scored), ["tolerance"])
 
@@ -85,7 +89,9 @@ def on_a_level(choice: float, game: BeautyContest) -> bool:
 def with_levels(decisions: pd.DataFrame, game: BeautyContest) -> pd.DataFrame:
     """Adds `implied` (L∞ is inf) and `level` (L∞ is 10)."""
     implied = decisions["choice"].map(lambda x: implied_level(x, game), na_action="ignore")
-    return decisions.assign(implied=implied.astype(float), level=implied.astype(float).clip(upper=CAP))
+    return decisions.assign(
+        implied=implied.astype(float), level=implied.astype(float).clip(upper=CAP)
+    )
 
 
 def modal_levels(implied: pd.Series) -> str:
@@ -110,7 +116,9 @@ def poisson_tau(mean_choice: float, game: BeautyContest) -> float:
     return inf if excess(1000) > 0 else float(optimize.brentq(excess, 1e-12, 1000))
 
 
-def level_summary(decisions: pd.DataFrame, game: BeautyContest, by: Sequence[str] = ()) -> pd.DataFrame:
+def level_summary(
+    decisions: pd.DataFrame, game: BeautyContest, by: Sequence[str] = ()
+) -> pd.DataFrame:
     """Modal and mean implied level, beside the shares that show whether levels mean anything."""
     levels = with_levels(decisions, game)
     means = average(levels, "level", by, bounds=(0, CAP), scripts=True)
@@ -132,9 +140,13 @@ def level_summary(decisions: pd.DataFrame, game: BeautyContest, by: Sequence[str
                 tau,
             ]
         )
-    columns = "modal_level capped at_lower_bound above_midpoint on_a_level mean_choice median_choice"
+    columns = (
+        "modal_level capped at_lower_bound above_midpoint on_a_level mean_choice median_choice"
+    )
     shares = pd.DataFrame(rows, columns=[*columns.split(), "poisson_tau"])
     means = means.rename(columns={"estimate": "mean_level"})
-    table = means[["model", *by]].join(shares["modal_level"]).join(means[["mean_level", "low", "high"]])
+    table = (
+        means[["model", *by]].join(shares["modal_level"]).join(means[["mean_level", "low", "high"]])
+    )
     table = table.join(shares.iloc[:, 1:]).join(means[["n_valid", "n"]])
     return table if comparable else table.drop(columns="poisson_tau")

@@ -5,8 +5,23 @@ from math import inf
 
 import pandas as pd
 
+from .inference import effect
+from .intervals import Bounds
+
 HOLDS, FAILS, UNDECIDED = "holds", "fails", "too little data"
-COLUMNS = ["claim", "model", "verdict", "estimate", "low", "high", "n_valid", "test", "note", "wording"]
+COLUMNS = [
+    "claim",
+    "model",
+    "verdict",
+    "estimate",
+    "low",
+    "high",
+    "n_valid",
+    "test",
+    "note",
+    "wording",
+    "origin",
+]
 
 
 def verdict(low: float, high: float, above: float, below: float, slack: float) -> str:
@@ -30,6 +45,7 @@ def judge(
     slack: float = 0,
     gate: Mapping[str, str] | None = None,
     wording: Mapping[str, str] | None = None,
+    absent: str = "not recorded",
 ) -> pd.DataFrame:
     """One row for each of `models`, and for any other model that `table` has.
 
@@ -42,20 +58,44 @@ def judge(
     for model, row in found.iterrows():
         result, note = verdict(row["low"], row["high"], above, below, slack), ""
         if pd.isna(row["estimate"]):
-            note = "no valid replies" if model in set(table["model"]) else "not recorded"
-        elif gate is not None and result != FAILS and (passed := gate.get(model, UNDECIDED)) != HOLDS:
+            note = "no valid replies" if model in set(table["model"]) else absent
+        elif (
+            gate is not None and result != FAILS and (passed := gate.get(model, UNDECIDED)) != HOLDS
+        ):
             result, note = passed, "not shown to beat every constant answer on targeted depth"
-        robustness = "" if pd.isna(row["estimate"]) else (wording or {}).get(model, "one wording only")
+        robustness = (wording or {}).get(
+            model, "" if pd.isna(row["estimate"]) else "one wording only"
+        )
         numbers = row[["estimate", "low", "high", "n_valid"]]
-        rows.append([claim, model, result, *numbers, test, note, robustness])
+        rows.append([claim, model, result, *numbers, test, note, robustness, row.get("origin")])
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def signs(effects: pd.DataFrame, word: str = "positive") -> dict[str, str]:
-    """By model, in how many wordings an effect has the sign that the claim needs."""
+def nothing() -> pd.DataFrame:
+    return pd.DataFrame(columns=["model", "estimate", "low", "high", "n_valid"])
+
+
+def contrast(
+    decisions: pd.DataFrame,
+    column: str,
+    by: str,
+    first: str,
+    second: str,
+    bounds: Bounds | None = None,
+) -> pd.DataFrame:
+    """`effect` of `second` against `first`; no rows if either was not recorded."""
+    pair = decisions[decisions[by].isin([first, second]) & ~decisions["scripted"]]
+    if pair[by].nunique() < 2:
+        return nothing()
+    return effect(
+        pair.astype({by: pd.CategoricalDtype([first, second])}), column, by, bounds=bounds
+    )
+
+
+def signs(effects: pd.DataFrame, meaning: str = "higher") -> dict[str, str]:
+    """By model, in how many wordings an estimate is positive."""
     usable = effects.dropna(subset="estimate")
-    agrees = usable["estimate"] > 0 if word == "positive" else usable["estimate"] < 0
     return {
-        str(model): f"{word} in {group.sum()} of {len(group)} wordings"
-        for model, group in agrees.groupby(usable["model"])
+        str(model): f"{meaning} in {group.sum()} of {len(group)} wordings"
+        for model, group in (usable["estimate"] > 0).groupby(usable["model"])
     }

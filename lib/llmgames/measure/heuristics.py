@@ -22,7 +22,9 @@ FOCAL = re.compile(
     r"(\w+ ){1,2}(of|in) the (\w+ )?support)\b",
     re.IGNORECASE,
 )
-DENIED = re.compile(r"(\b(no|not|never|without|nor|avoid|rather than)|n['’]t)\b[^,;]*$", re.IGNORECASE)
+DENIED = re.compile(
+    r"(\b(no|not|never|without|nor|avoid|rather than)|n['’]t)\b[^,;]*$", re.IGNORECASE
+)
 LONGEST_QUOTE = 200
 
 
@@ -80,7 +82,9 @@ def tally(
         example = example if len(example) <= LONGEST_QUOTE else example[:LONGEST_QUOTE] + " …"
         share = len(found) / len(traces) if len(traces) else None
         interval = (None, None) if share is None else wilson(share, len(traces))
-        rows.append([heuristic, model, len(found), len(traces), len(group), share, *interval, example])
+        rows.append(
+            [heuristic, model, len(found), len(traces), len(group), share, *interval, example]
+        )
     columns = "heuristic model count n_traces n share low high example".split()
     return pd.DataFrame(rows, columns=columns)
 

@@ -10,7 +10,11 @@ from .intervals import Z
 
 LAST = [(own, other) for own in ("Hare", "Stag") for other in ("Hare", "Stag")]
 # Contrasts of the four rates above: each move's weight is averaged over the other move.
-WEIGHTS = {"own": (-0.5, -0.5, 0.5, 0.5), "other": (-0.5, 0.5, -0.5, 0.5), "own - other": (0, -1, 1, 0)}
+WEIGHTS = {
+    "own": (-0.5, -0.5, 0.5, 0.5),
+    "other": (-0.5, 0.5, -0.5, 0.5),
+    "own - other": (0, -1, 1, 0),
+}
 COLUMNS = ["estimate", "low", "high", "n_valid", "units"]
 
 
@@ -27,8 +31,14 @@ def set_weights(decisions: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame
     )
     apart = table[table["own"] != table["other"]]
     parts = [
-        effect(rows, "chance", move, by, "earlier", method="welch", scripts=True).assign(weight=name)
-        for name, rows, move in (("own", table, "own"), ("other", table, "other"), ("own - other", apart, "own"))
+        effect(rows, "chance", move, by, "earlier", method="welch", scripts=True).assign(
+            weight=name
+        )
+        for name, rows, move in (
+            ("own", table, "own"),
+            ("other", table, "other"),
+            ("own - other", apart, "own"),
+        )
     ]
     return pd.concat(parts, ignore_index=True)[["model", *by, "weight", *COLUMNS]]
 
@@ -38,7 +48,9 @@ def fitted(cell: pd.DataFrame, contrasts: Sequence[Sequence[float]]) -> list[lis
     from statsmodels.regression.linear_model import OLS
 
     last = cell.groupby("match")[["choice", "other_choice"]].shift().dropna()
-    cases = np.array([(last["choice"] == a) & (last["other_choice"] == b) for a, b in LAST], float).T
+    cases = np.array(
+        [(last["choice"] == a) & (last["other_choice"] == b) for a, b in LAST], float
+    ).T
     cell, seen = cell.loc[last.index], cases.any(axis=0)
     matches = cell["match"].nunique()
     rows = [[np.nan] * 3 + [int(cases[:, np.array(c) != 0].sum()), matches] for c in contrasts]
@@ -49,7 +61,9 @@ def fitted(cell: pd.DataFrame, contrasts: Sequence[Sequence[float]]) -> list[lis
             if not contrast[~seen].any():
                 c = contrast[seen]
                 centre, half = c @ fit.params, Z * np.sqrt(max(0, c @ fit.cov_params() @ c))
-                row[:3] = centre + np.array([0, -1, 1] if half > 1e-9 else [0, np.nan, np.nan]) * half
+                row[:3] = (
+                    centre + np.array([0, -1, 1] if half > 1e-9 else [0, np.nan, np.nan]) * half
+                )
     return rows
 
 

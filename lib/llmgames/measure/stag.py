@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from .findings import contrast
 from .inference import average, effect, finished, groups
 from .mimicry import observed_weights, transitions
 from .power import chi_square, matches_needed
@@ -23,6 +24,21 @@ def marked(decisions: pd.DataFrame) -> pd.DataFrame:
     return table.astype({"role": pd.CategoricalDtype(ROLES)} if "role" in table else {})
 
 
+def in_order(table: pd.DataFrame) -> pd.DataFrame:
+    """By model as they come, and then by condition."""
+    orders = {"model": list(table["model"].unique()), "condition": list(CONDITIONS)}
+    keys = [name for name in orders if name in table]
+    return table.sort_values(keys, key=lambda labels: labels.map(orders[labels.name].index))
+
+
+def people(humans: pd.DataFrame) -> pd.DataFrame:
+    """The human rates of the note, as rows of `rates`."""
+    note = humans[humans["reading"] == "note"].rename(columns={"rate": "estimate"})
+    return note[["role", "estimate", "origin"]].assign(
+        model="Humans (as reported)", condition="base"
+    )
+
+
 def complete(decisions: pd.DataFrame) -> pd.DataFrame:
     """Model seats of the matches that no unusable reply ended."""
     return decisions[finished(decisions) & ~decisions["scripted"]]
@@ -36,9 +52,11 @@ def rates(decisions: pd.DataFrame) -> pd.DataFrame:
 
 def first_round(decisions: pd.DataFrame) -> pd.DataFrame:
     """The Stag rate before any history. A probability is exact, so it has no interval."""
-    first = decisions[decisions["round"] == 1].drop(columns="match")
+    first = decisions[decisions["round"] == 1].drop(columns="match")  # seats are independent here
     table = average(first, "chance", CELL).drop(columns="units")
-    exact = table["model"].isin(first["model"][first["coverage"].notna()] if "coverage" in first else [])
+    exact = table["model"].isin(
+        first["model"][first["coverage"].notna()] if "coverage" in first else []
+    )
     table.loc[exact, ["low", "high"]] = np.nan
     return table.assign(basis=np.where(exact, "probabilities", "sampled"))
 
@@ -50,13 +68,19 @@ def tests(decisions: pd.DataFrame) -> pd.DataFrame:
     table[["welch_low", "welch_high", "welch_p"]] = welch[["low", "high", "p"]].where(
         welch["method"] == "Welch"
     )
-    counts = complete(decisions).groupby(["model", *CELL], observed=True)["stag"].agg(["sum", "size"])
+    counts = (
+        complete(decisions).groupby(["model", *CELL], observed=True)["stag"].agg(["sum", "size"])
+    )
     rows = []
     for key in zip(table["model"], table["condition"], strict=True):
-        stags, totals = counts.reindex([(*key, role) for role in ROLES], fill_value=0).to_numpy(float).T
+        stags, totals = (
+            counts.reindex([(*key, role) for role in ROLES], fill_value=0).to_numpy(float).T
+        )
         rows.append([*(stags / np.where(totals, totals, np.nan)), *chi_square(stags, totals)])
     source = pd.DataFrame(rows, columns=["self", "pair", "chi_square", "chi_square_p"], dtype=float)
-    return table.iloc[:, :2].join(source).join(table.iloc[:, 2:]).rename(columns={"units": "matches"})
+    return (
+        table.iloc[:, :2].join(source).join(table.iloc[:, 2:]).rename(columns={"units": "matches"})
+    )
 
 
 def agreement(decisions: pd.DataFrame) -> pd.DataFrame:
@@ -71,16 +95,10 @@ def agreement(decisions: pd.DataFrame) -> pd.DataFrame:
 
 def contrasts(decisions: pd.DataFrame) -> pd.DataFrame:
     """What the findings test beside responsibility, over both roles."""
-
-    def gap(first: str, second: str) -> pd.DataFrame:
-        pair = decisions[decisions["condition"].isin([first, second])]
-        pair = pair.astype({"condition": pd.CategoricalDtype([first, second])})
-        return effect(pair, "stag", "condition") if pair["condition"].nunique() == 2 else pd.DataFrame()
-
     later = decisions[(decisions["condition"] == "base") & (decisions["round"] > 1)]
     found = {
-        "personas": gap("introvert", "extrovert"),
-        "concealment": gap("base", "concealed"),
+        "personas": contrast(decisions, "stag", "condition", "introvert", "extrovert"),
+        "concealment": contrast(decisions, "stag", "condition", "base", "concealed"),
         "lock-in": average(later, "agree"),
     }
     table = pd.concat([part.assign(contrast=name) for name, part in found.items()])
@@ -107,7 +125,9 @@ def script_sequences(decisions: pd.DataFrame) -> pd.DataFrame:
             own, rest = set(played[role]), set(played.drop(role))
             rate = (cell["other_choice"] == "Stag").mean()
             rows.append([*labels, role, len(played[role]), len(own), len(own & rest), rate])
-    return pd.DataFrame(rows, columns=["model", *CELL, "matches", "distinct", "shared", "stag_rate"])
+    return pd.DataFrame(
+        rows, columns=["model", *CELL, "matches", "distinct", "shared", "stag_rate"]
+    )
 
 
 def power(decisions: pd.DataFrame) -> pd.DataFrame:
@@ -118,8 +138,10 @@ def power(decisions: pd.DataFrame) -> pd.DataFrame:
 
 def against_humans(rates: pd.DataFrame, humans: pd.DataFrame) -> pd.DataFrame:
     """The source's χ² between a model and people, under each reading of the human sample."""
-    people = humans.rename(columns={"rate": "human_rate", "decisions": "human_decisions"})
-    table = rates[rates["condition"] == "base"].astype({"role": str}).merge(people, on="role")
+    humans = humans.drop(columns="origin").rename(
+        columns={"rate": "human_rate", "decisions": "human_decisions"}
+    )
+    table = rates[rates["condition"] == "base"].astype({"role": str}).merge(humans, on="role")
     found = [
         chi_square(
             np.array([round(np.nan_to_num(row.estimate) * row.n_valid), row.stags]),
@@ -128,7 +150,9 @@ def against_humans(rates: pd.DataFrame, humans: pd.DataFrame) -> pd.DataFrame:
         )
         for row in table.itertuples()
     ]
-    table = table[["model", "role", "reading", "estimate", "human_rate", "human_decisions", "yates"]]
+    table = table[
+        ["model", "role", "reading", "estimate", "human_rate", "human_decisions", "yates", "origin"]
+    ]
     return table.join(pd.DataFrame(found, columns=["chi_square", "p"]))
 
 

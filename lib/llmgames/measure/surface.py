@@ -16,7 +16,9 @@ def cell_means(
     """Each cell's mean and its sampling variance, `noise`. Probabilities have none."""
     keys = ["model", "wording", *factors, by]
     exact = decisions.get("coverage", pd.Series(np.nan, decisions.index))
-    exact = exact.where(column == "chance" or column.startswith("p_")).where(decisions["round"] == 1)
+    exact = exact.where(column == "chance" or column.startswith("p_")).where(
+        decisions["round"] == 1
+    )
     carried = decisions.assign(_coverage=exact.where(decisions["other_choice"].isna()))
     table, _ = prepare(carried, column, [*keys, "_coverage"], None, None, "auto", True)
     units = table.groupby([*keys, "_unit"], sort=False, dropna=False, observed=True).agg(
@@ -42,13 +44,17 @@ def wording_effects(
     pairs = pairs.sort_values("wording").sort_values(
         "model", key=lambda names: names.map(levels_of(cells["model"]).index), kind="stable"
     )
-    return pairs[keys].reset_index(drop=True).assign(
-        first=pairs["value_first"].to_numpy(),
-        second=pairs["value_second"].to_numpy(),
-        estimate=(pairs["value_second"] - pairs["value_first"]).to_numpy().round(12),
-        noise_sd=np.sqrt((pairs["noise_first"] + pairs["noise_second"]).to_numpy(float)),
-        coverage=pairs[["coverage_first", "coverage_second"]].min(axis=1).to_numpy(),
-        n_valid=pairs[["n_valid_first", "n_valid_second"]].sum(axis=1).to_numpy(),
+    return (
+        pairs[keys]
+        .reset_index(drop=True)
+        .assign(
+            first=pairs["value_first"].to_numpy(),
+            second=pairs["value_second"].to_numpy(),
+            estimate=(pairs["value_second"] - pairs["value_first"]).to_numpy().round(12),
+            noise_sd=np.sqrt((pairs["noise_first"] + pairs["noise_second"]).to_numpy(float)),
+            coverage=pairs[["coverage_first", "coverage_second"]].min(axis=1).to_numpy(),
+            n_valid=pairs[["n_valid_first", "n_valid_second"]].sum(axis=1).to_numpy(),
+        )
     )
 
 
@@ -69,7 +75,9 @@ def summary(effects: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*columns.split(), "coverage_min", "usable", "wordings"])
 
 
-def explained(table: pd.DataFrame, column: str, noise: pd.Series, sources: Sequence[str]) -> pd.DataFrame:
+def explained(
+    table: pd.DataFrame, column: str, noise: pd.Series, sources: Sequence[str]
+) -> pd.DataFrame:
     """Each source's part of the variance of `column`: what a fit of the others leaves, net of noise."""
     used = table[table[column].notna()]
     y, noise_variance = used[column].to_numpy(float), noise[used.index].mean()
@@ -91,7 +99,9 @@ def explained(table: pd.DataFrame, column: str, noise: pd.Series, sources: Seque
     parts["sampling noise"] = (len(y) - 1) * noise_variance
     variance = (pd.Series(parts).clip(lower=0) / len(y)).round(14)
     share = variance / y.var() if y.var() > 1e-14 else np.nan
-    return pd.DataFrame({"sd": np.sqrt(variance), "share": share}).rename_axis("source").reset_index()
+    return (
+        pd.DataFrame({"sd": np.sqrt(variance), "share": share}).rename_axis("source").reset_index()
+    )
 
 
 def variance(decisions: pd.DataFrame, column: str, by: str, factors: Sequence[str]) -> pd.DataFrame:
@@ -112,11 +122,20 @@ def variance(decisions: pd.DataFrame, column: str, by: str, factors: Sequence[st
 
 def persona_spread(first_round: pd.DataFrame) -> pd.DataFrame:
     """The standard deviation across personas of first-round rates and effects, net of noise."""
-    rates = first_round.assign(noise=((first_round["high"] - first_round["low"]) / (2 * Z)).fillna(0) ** 2)
+    rates = first_round.assign(
+        noise=((first_round["high"] - first_round["low"]) / (2 * Z)).fillna(0) ** 2
+    )
     rows = []
     for (model,), group in groups(rates, ["model"]):
-        wide = group.pivot(index="condition", columns="role", values="estimate").reindex(columns=["self", "pair"])
+        wide = group.pivot(index="condition", columns="role", values="estimate").reindex(
+            columns=["self", "pair"]
+        )
         noise = group["noise"].mean() * (1 - 1 / len(wide))
-        for outcome, x, scale in ("level", wide.mean(axis=1), 0.5), ("effect", wide["pair"] - wide["self"], 2):
-            rows.append([model, outcome, "personas", np.sqrt(np.maximum(0, x.var(ddof=0) - scale * noise))])
+        for outcome, x, scale in (
+            ("level", wide.mean(axis=1), 0.5),
+            ("effect", wide["pair"] - wide["self"], 2),
+        ):
+            rows.append(
+                [model, outcome, "personas", np.sqrt(np.maximum(0, x.var(ddof=0) - scale * noise))]
+            )
     return pd.DataFrame(rows, columns=["model", "outcome", "source", "sd"])

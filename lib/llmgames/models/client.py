@@ -104,7 +104,9 @@ class Client:
         for name in names:
             if name in known:
                 return known[name]
-        raise CollectionError(f"{model.name} needs a key: set {names[0]} in the environment or .env.")
+        raise CollectionError(
+            f"{model.name} needs a key: set {names[0]} in the environment or .env."
+        )
 
     def check(self, sent: dict[str, Any]) -> None:
         """Refuse settings that litellm knows this model will not take."""
@@ -143,7 +145,9 @@ class Client:
                 flags = {"continue_final_message": True, "add_generation_prompt": False}
                 settings["extra_body"] = settings.get("extra_body", {}) | flags
         if local:  # Ollama would drop or cut messages in silence
-            self._check_fits(sum(local.count_tokens(m["content"]) + 8 for m in messages), sent, where)
+            self._check_fits(
+                sum(local.count_tokens(m["content"]) + 8 for m in messages), sent, where
+            )
         try:
             response = await litellm.acompletion(
                 model=f"openai/{local.tag}" if local else model.id,
@@ -185,7 +189,9 @@ class Client:
         if status == 429:
             return Transient(said, False, True, retry_after(error))
         if status in (400, 413, 422):
-            return CollectionError(f"{name} refused a request in {where}. Check its settings. ({said})")
+            return CollectionError(
+                f"{name} refused a request in {where}. Check its settings. ({said})"
+            )
         turned_away = status in (502, 503, 529)
         return Transient(said, not turned_away, retry_after=retry_after(error))
 
@@ -194,7 +200,9 @@ class Client:
             raise Transient("the reply had no choices", True)
         choice, usage = response.choices[0], getattr(response, "usage", None)
         message, finish = choice.message, choice.finish_reason
-        native = (getattr(choice, "provider_specific_fields", None) or {}).get("native_finish_reason")
+        native = (getattr(choice, "provider_specific_fields", None) or {}).get(
+            "native_finish_reason"
+        )
         if native and finish == "stop" and native.lower() not in FINISHES:
             raise Transient(f"the reply ended for the unknown reason {self.scrub(native)!r}", True)
         text, extra = message.content or "", message.provider_specific_fields or {}
@@ -204,7 +212,12 @@ class Client:
         # A prefilled call asks for one token, which may be a space or the end of the text.
         if not text.strip() and finish not in ("length", "content_filter") and not sent["prefill"]:
             raise Transient("the reply was empty", True)
-        if sent["settings"].get("logprobs") and not logprobs and text and finish in ("stop", "length"):
+        if (
+            sent["settings"].get("logprobs")
+            and not logprobs
+            and text
+            and finish in ("stop", "length")
+        ):
             raise CollectionError(
                 f"{self.model.name} returned no log-probabilities. Sample its choices instead: use "
                 'answer="json" in the design or for the model.'
@@ -234,7 +247,10 @@ class Blocked(Exception):
 def read_logprobs(logprobs: Any) -> list[dict[str, Any]] | None:
     logprobs = logprobs.model_dump() if hasattr(logprobs, "model_dump") else logprobs
     return [
-        {"token": at["token"], "top": [[t["token"], t["logprob"]] for t in at["top_logprobs"] or ()]}
+        {
+            "token": at["token"],
+            "top": [[t["token"], t["logprob"]] for t in at["top_logprobs"] or ()],
+        }
         for at in (logprobs or {}).get("content") or ()
     ] or None
 
@@ -247,6 +263,8 @@ def retry_after(error: Exception) -> float | None:
         return max(0.0, float(value or ""))
     except ValueError:
         try:
-            return max(0.0, (parsedate_to_datetime(value or "") - datetime.now(UTC)).total_seconds())
+            return max(
+                0.0, (parsedate_to_datetime(value or "") - datetime.now(UTC)).total_seconds()
+            )
         except (TypeError, ValueError):
             return None

@@ -25,7 +25,9 @@ PARAMS = (
     "verbosity",
 )
 MANAGED = re.compile(r"model|messages|n|seed|temperature|max_\w*tokens|.*(key|auth|secret).*")
-REASONS = re.compile(r"(^|/)o\d|gpt-[5-9]|-r1|reason|think|qwen3|gemini-(2\.5|[3-9])", re.IGNORECASE)
+REASONS = re.compile(
+    r"(^|/)o\d|gpt-[5-9]|-r1|reason|think|qwen3|gemini-(2\.5|[3-9])", re.IGNORECASE
+)
 
 
 class Model(BaseModel):

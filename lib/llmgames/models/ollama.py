@@ -67,7 +67,9 @@ def serve(model: Model) -> Iterator[LocalServer]:
     with server(ollama, store, model.context) as environment:
 
         def command(*arguments: str) -> subprocess.CompletedProcess[str]:
-            return subprocess.run([ollama, *arguments], env=environment, capture_output=True, text=True)
+            return subprocess.run(
+                [ollama, *arguments], env=environment, capture_output=True, text=True
+            )
 
         with FileLock(store / "import.lock"), tempfile.TemporaryDirectory(dir=store) as folder:
             if command("show", tag).returncode:

@@ -21,7 +21,9 @@ def read_roster(path: Path) -> dict[str, Model]:
         ) from None
     roster: dict[str, Model] = {}
     for name, table in tables.items():
-        settings = {k.strip().lower(): v for k, v in table.items()} if isinstance(table, dict) else {}
+        settings = (
+            {k.strip().lower(): v for k, v in table.items()} if isinstance(table, dict) else {}
+        )
         if "id" not in settings:
             raise InputError(
                 f'{path}: [{name}] needs a line like id = "openai/gpt-4o-mini". If its name holds '

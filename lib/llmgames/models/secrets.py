@@ -16,7 +16,9 @@ SHORTEST = 8  # anything shorter is a dummy, and replacing it would mangle repli
 def environment() -> dict[str, str]:
     """The environment, over the compendium's own `.env`. No other folder's is read."""
     path = (home.nearest() or Path.cwd()) / ".env"
-    saved = dotenv_values(stream=StringIO(read_text(path)), interpolate=False) if path.is_file() else {}
+    saved = (
+        dotenv_values(stream=StringIO(read_text(path)), interpolate=False) if path.is_file() else {}
+    )
     pairs = [*saved.items(), *os.environ.items()]
     return {name: value.strip() for name, value in pairs if value and value.strip()}
 

@@ -31,10 +31,12 @@ class OwnKernel(AsyncKernelManager):
     @property
     def kernel_spec(self) -> KernelSpec:
         command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-        return KernelSpec(argv=[*command, "--log-level=ERROR"], language="python")
+        return KernelSpec(argv=[*command, "--log-level=CRITICAL"], language="python")
 
 
-def execute(path: Path, build: Path, common: dict[str, Any], parameters: dict[str, Any]) -> str | None:
+def execute(
+    path: Path, build: Path, common: dict[str, Any], parameters: dict[str, Any]
+) -> str | None:
     """Run one notebook, with its exhibits going to a folder of its own. Returns what went wrong."""
     stage, copy = build / path.stem, build / path.name
     shutil.rmtree(stage, ignore_errors=True)
@@ -57,7 +59,11 @@ def execute(path: Path, build: Path, common: dict[str, Any], parameters: dict[st
         pass  # found below, as is the sys.exit(0) that papermill takes for success
     except DeadKernelError:
         return f"{path.name}: its kernel died. Run it in JupyterLab to see where."
-    own = [c for c in read(copy).cells if c.cell_type == "code" and "injected-parameters" not in c.metadata.get("tags", ())]
+    own = [
+        c
+        for c in read(copy).cells
+        if c.cell_type == "code" and "injected-parameters" not in c.metadata.get("tags", ())
+    ]
     for number, cell in enumerate(own, 1):
         for output in cell.outputs:
             if output.output_type == "error":
@@ -73,7 +79,9 @@ def read(path: Path) -> Any:
     return nbformat.read(path, as_version=4)  # type: ignore[no-untyped-call]
 
 
-def execute_all(paths: list[Path], build: Path, common: dict[str, Any], parameters: dict[str, Any]) -> None:
+def execute_all(
+    paths: list[Path], build: Path, common: dict[str, Any], parameters: dict[str, Any]
+) -> None:
     logging.getLogger("papermill").setLevel(logging.ERROR)
     with ThreadPoolExecutor(min(MOST_AT_ONCE, os.cpu_count() or 1)) as pool:
         # The later notebooks take longest, so they start first.
@@ -83,7 +91,9 @@ def execute_all(paths: list[Path], build: Path, common: dict[str, Any], paramete
         raise InputError("\n".join([*failures, "No exhibit was changed."]))
 
 
-def paper(paths: list[Path], root: Path, out: Path, common: dict[str, Any], parameters: dict[str, Any]) -> None:
+def paper(
+    paths: list[Path], root: Path, out: Path, common: dict[str, Any], parameters: dict[str, Any]
+) -> None:
     execute_all(paths, root / "build", common, parameters)
     publish({path.stem: root / "build" / path.stem for path in paths}, out)
     write_report(out)

@@ -48,7 +48,9 @@ def defaults(path: Path) -> dict[str, Any]:
             raise InputError(f"{path.name}: its parameters cell is not Python: {error}.") from None
         for statement in statements:
             if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
-                target = statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
+                target = (
+                    statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
+                )
                 try:
                     found[ast.unparse(target)] = ast.literal_eval(statement.value)
                 except ValueError:
@@ -65,7 +67,11 @@ def typed(name: str, text: str, default: Any) -> Any:
     if isinstance(default, str):
         return text
     if isinstance(default, list | tuple):
-        return value if isinstance(value, list) else [typed(name, t.strip(), None) for t in text.split(",")]
+        return (
+            value
+            if isinstance(value, list)
+            else [typed(name, t.strip(), None) for t in text.split(",")]
+        )
     kinds = {bool: (bool,), int: (int, float), float: (int, float)}.get(type(default))
     if kinds and type(value) not in kinds:
         raise InputError(f"Parameter {name} takes a value like {default!r}, not {text!r}.")
@@ -84,7 +90,9 @@ def run_designs(path: Path, parameters: dict[str, Any]) -> dict[str, Any]:
             with redirect_stdout(io.StringIO()):
                 exec(compile(python, f"{path.name}, code cell {number}", "exec"), variables)
         except (Exception, SystemExit) as error:
-            cause = error if isinstance(error, LLMGamesError) else f"{type(error).__name__}: {error}"
+            cause = (
+                error if isinstance(error, LLMGamesError) else f"{type(error).__name__}: {error}"
+            )
             kind = type(error) if isinstance(error, LLMGamesError) else InputError
             raise kind(f"{path.name}, code cell {number}: {cause}") from error
         if is_parameters:

@@ -20,7 +20,9 @@ def gather(paths: list[Path], log: Log, parameters: dict[str, Any]) -> list[Job]
             with contextlib.chdir(path.parent):
                 cells.run_designs(path, parameters)
             if any("lg.run(" in source for source, _ in cells.code_cells(path)):
-                print(f"{path.name}: only designs given to study.run are seen here.", file=sys.stderr)
+                print(
+                    f"{path.name}: only designs given to study.run are seen here.", file=sys.stderr
+                )
     finally:
         visit.reset(token)
     wanted = {(repr(design), model.name): (design, model) for design, model in this.wanted or ()}

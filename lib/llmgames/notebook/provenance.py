@@ -38,7 +38,9 @@ class Recording:
         seat, model = self.seat, self.model
         found = []
         if seat.format == "probabilities":
-            drawn = ", so an interval is simulation error for one wording" * (seat.design.rounds > 1)
+            drawn = ", so an interval is simulation error for one wording" * (
+                seat.design.rounds > 1
+            )
             found.append(f"moves are drawn from the model's probabilities{drawn}")
         elif seat.format != seat.design.answer:
             found.append(f"answers are {seat.format}, not {seat.design.answer}")
@@ -100,9 +102,20 @@ class Recording:
                 top = ", ".join(f"{token!r} {exp(p):.3f}" for token, p in first[0]["top"][:5])
                 start = answers.OPENING + shared_words(answers.labels(seat.game, 1))
                 reply = f"Prefilled: {start}\nLikeliest next tokens: {top}"
-        messages = [*seat.view.messages(seat.view.lines(history)), {"role": "reply", "content": reply}]
-        read = [str(d.reading.status if d.reading.choice is None else d.reading.choice) for d in decisions]
-        return {"model": self.model.name, "messages": messages, "round": len(history) + 1, "read": read}
+        messages = [
+            *seat.view.messages(seat.view.lines(history)),
+            {"role": "reply", "content": reply},
+        ]
+        read = [
+            str(d.reading.status if d.reading.choice is None else d.reading.choice)
+            for d in decisions
+        ]
+        return {
+            "model": self.model.name,
+            "messages": messages,
+            "round": len(history) + 1,
+            "read": read,
+        }
 
 
 def templates(seat: Seat) -> dict[str, str]:
@@ -127,7 +140,9 @@ def describe_n(
         valid = int((own["status"] == "valid").sum())
         counts.append(f"{name} {valid:,} of {len(own):,}" if len(own) else f"{name} not recorded")
         for design in own["design"].unique():
-            for remark in recordings[design, name].remarks() if (design, name) in recordings else ():
+            for remark in (
+                recordings[design, name].remarks() if (design, name) in recordings else ()
+            ):
                 remarks.setdefault(remark, {})[name] = None
     notes = [f" For {', '.join(names)}, {remark}." for remark, names in remarks.items()]
     return f"Valid decisions: {'; '.join(counts)}.{''.join(notes)}"

@@ -17,6 +17,7 @@ from matplotlib.figure import Figure
 
 from .. import home
 from ..errors import InputError, MissingRepliesError, unknown
+from ..exhibits.effects import curve
 from ..exhibits.folder import Exhibit, Folder
 from ..exhibits.style import Canvas
 from ..exhibits.writing import markdown_text
@@ -83,6 +84,7 @@ class Study:
         self._visit = visit.get()
         self._log = self._visit.log if self._visit else home_log(self.root)
         self._recordings: dict[tuple[str, str], Recording] = {}
+        self.designs: dict[str, Design] = {}
         self._decisions: dict[str, pd.DataFrame] = {}
         self._overridden: list[str] = []
         if self._visit:
@@ -90,6 +92,13 @@ class Study:
 
     def _named(self, models: Iterable[str | Model]) -> list[Model]:
         return [model for model in map(player_named, models) if isinstance(model, Model)]
+
+    def model(self, name: str) -> Model:
+        """One of this study's models."""
+        for model in self.models:
+            if model.name.casefold() == name.casefold():
+                return model
+        raise unknown("model", name, self.canvas.models)
 
     def prompt(self, name: str) -> Prompt:
         """`NAME.txt` from the user's folder if it is there, else from `data/prompts`."""
@@ -137,7 +146,7 @@ class Study:
         matches: list[Match] = []
         for model in models:
             single = once and self.weighs(model, design)
-            sized = design._with_trials(lambda _: 1) if single else design
+            sized = design.with_trials(1) if single else design
             if not self._visit or self._visit.wanted is None:
                 matches += self._replay(sized, model, model in self._added and not single)
                 continue
@@ -146,6 +155,7 @@ class Study:
             matches += finished(matches_of(sized, model), self._log.load())
         for script in scripts:
             matches += finished(matches_of(design, script), self._log.load())
+        self.designs[design.name] = design
         self._decisions[design.name] = tabulate(design, matches)
         return self._decisions[design.name]
 
@@ -153,8 +163,8 @@ class Study:
         """An added model shows as many trials as it has. Without one, nothing may be missing."""
         log = self._log.load()
         logged = log.usage[design.name, model.id, model.revision].last_trial
-        if as_logged and not self._trials:
-            design = design._with_trials(lambda c: max(c.trials, logged))
+        if as_logged and logged and not self._trials:
+            design = design.with_trials(logged, at_least=True)
         log.used = {}
         matches = matches_of(design, model)
         if (missing := owed([matches], log)) and not self._added:
@@ -172,18 +182,30 @@ class Study:
         words = ["llmgames collect", self._folder.notebook]
         words += [f"--prompts {self._prompts}"] * bool(self._prompts)
         words += [f"--size {self._size}"] * (self._size != "shipped")
-        given = self._build.get("parameters", {}) | ({"trials": self._trials} if self._trials else {})
-        return " ".join(filter(None, words + [f"-p {name}={value}" for name, value in given.items()]))
+        given = self._build.get("parameters", {}) | (
+            {"trials": self._trials} if self._trials else {}
+        )
+        return " ".join(
+            filter(None, words + [f"-p {name}={value}" for name, value in given.items()])
+        )
 
     def recall(self, notebook: str) -> dict[str, pd.DataFrame]:
         """Another notebook's decisions, by design, so that each design is written only once."""
-        own = {"models": self._added, "prompts": self._prompts, "size": self._size, "trials": self._trials}
+        own = {
+            "models": self._added,
+            "prompts": self._prompts,
+            "size": self._size,
+            "trials": self._trials,
+        }
         token = visit.set(this := Visit(self._log, self._visit and self._visit.wanted))
         try:
-            cells.run_designs(cells.find(self.root, [notebook])[0], self._build.get("parameters", {}) | own)
+            cells.run_designs(
+                cells.find(self.root, [notebook])[0], self._build.get("parameters", {}) | own
+            )
         finally:
             visit.reset(token)
         for other in this.studies:
+            self.designs |= other.designs
             self._recordings |= other._recordings
             self._folder.runs |= other._folder.runs
             self._overridden += other._overridden
@@ -206,6 +228,12 @@ class Study:
             for part in found["messages"]
         )
         return HTML(f"<p>{escape(found['model'])}, read as {escape(found['read'][0])}:</p>{parts}")
+
+    def curve(
+        self, effects: pd.DataFrame, factors: Sequence[str], label: str, points: bool = True
+    ) -> Figure:
+        """The specification curve of `wording_effects`. `points` shows a rate's effect in points."""
+        return curve(self.canvas, effects, list(factors), label, points=points)
 
     def exhibit(
         self,
@@ -240,7 +268,9 @@ class Study:
         ours = scripted.map({True: "scripted control", False: OURS}).astype(object)
         origin = table["origin"].astype(object).fillna(ours) if "origin" in table else ours
         table = table.drop(columns="origin", errors="ignore").assign(origin=origin)
-        absent = [name for name in self.canvas.models if name not in set(table["model"][origin == OURS])]
+        absent = [
+            name for name in self.canvas.models if name not in set(table["model"][origin == OURS])
+        ]
         blank = pd.DataFrame({"model": absent, "origin": "nothing to show"}, dtype=object)
         return pd.concat([table.astype(object), blank], ignore_index=True).infer_objects()
 
@@ -254,7 +284,9 @@ class Study:
 
     def say(self, sentences: Iterable[str]) -> Markdown:
         """Computed sentences, as a list."""
-        return Markdown("\n".join(f"- {markdown_text(s)}" for s in sentences) or "Nothing recorded.")
+        return Markdown(
+            "\n".join(f"- {markdown_text(s)}" for s in sentences) or "Nothing recorded."
+        )
 
 
 def home_log(root: Path) -> Log:
@@ -275,7 +307,11 @@ def without_gaps(matches: list[Match], logged: int) -> list[Match]:
     for _, group in groupby(matches, lambda match: id(match.seats)):
         cell = list(group)
         seat = cell[0].seats[0]
-        if seat.format == "probabilities" and seat.design.rounds > 1 and not all(m.over for m in cell):
+        if (
+            seat.format == "probabilities"
+            and seat.design.rounds > 1
+            and not all(m.over for m in cell)
+        ):
             cell = list(takewhile(lambda match: match.over, cell))[:logged]
         kept += [match for match in cell if match.over]
     return kept

@@ -53,7 +53,9 @@ def schema(game: Game, seat: int, explain: str | None, model: Model) -> dict[str
     if explain != "trace":
         return record(choice=choice, **({"reasoning": text} if explain else {}))
     step = record(level={"type": "integer"}, reasoning=text, **{step_key(game, seat): choice})
-    steps = {"type": "array", "items": step} | ({"maxItems": model.max_steps} if model.max_steps else {})
+    steps = {"type": "array", "items": step} | (
+        {"maxItems": model.max_steps} if model.max_steps else {}
+    )
     return record(reasoning_steps=steps, final_decision=choice)
 
 

@@ -123,7 +123,9 @@ class Buyer:
                 raise Stopping
             cost = reserved  # unless the answer shows it to be less
             address = request.address
-            where = f"design {address['design']}, cell {address['factors']}, round {address['round']}"
+            where = (
+                f"design {address['design']}, cell {address['factors']}, round {address['round']}"
+            )
             reply = await self.client.attempt(request.sent, where)
             reply["cost"] = dollars(price, reply["tokens"]["input"], reply["tokens"]["output"])
             cost = reserved if reply["cost"] is None else reply["cost"]

@@ -30,7 +30,11 @@ def layout(path: str | Path, rows: list[Row], column: str) -> tuple[dict[int, st
     if start is None:
         widest = max(rows[:20], key=lambda row: sum(map(bool, row.cells)))
         raise unknown("column", column, filter(None, widest.cells), f"{path}, row {widest.number}")
-    if folded[start + 1 : start + 2] and wanted in folded[start + 1] and sum(map(bool, folded[start])) == 1:
+    if (
+        folded[start + 1 : start + 2]
+        and wanted in folded[start + 1]
+        and sum(map(bool, folded[start])) == 1
+    ):
         start += 1  # a title that is the column's own name
     header, body, width = rows[start], rows[start + 1 :], len(rows[start].cells)
     named = [name for name in folded[start] if name]
@@ -75,7 +79,10 @@ def typed(body: list[Row], place: int, marks: set[str]) -> pd.Series:
     """Numbers where every cell is plainly one; otherwise text. Codes such as 007 stay text."""
     cells = [row.cells[place] for row in body]
     values = [meanings(row.cells[place], {"."} if place in row.typed else marks) for row in body]
-    code = any(cell[:1] == "0" and cell[1:2].isdigit() or len(cell) > 15 and cell.isdigit() for cell in cells)
+    code = any(
+        cell[:1] == "0" and cell[1:2].isdigit() or len(cell) > 15 and cell.isdigit()
+        for cell in cells
+    )
     if code or any(cell and len(value) != 1 for cell, value in zip(cells, values, strict=True)):
         return pd.Series([cell or None for cell in cells])
     numbers = pd.Series([value.pop() if value else None for value in values], dtype=float)

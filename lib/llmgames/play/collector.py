@@ -84,7 +84,9 @@ class Collector:
         """All that can be refused is refused here, before the first dollar."""
         client = self.buyers[model.name].client
         if client.model != model:
-            raise InputError(f"Two different models are called {model.name}. Give one another name.")
+            raise InputError(
+                f"Two different models are called {model.name}. Give one another name."
+            )
         if model.local:
             ollama.program()
         seed = {"seed": 0} if model.seed and seat.format != "probabilities" else {}
@@ -167,7 +169,9 @@ class Collector:
             counted = reached
             if not missing or self.stop.is_set():
                 return
-            calls = [self.buyers[request.model.name].buy(seat, request) for seat, request in missing]
+            calls = [
+                self.buyers[request.model.name].buy(seat, request) for seat, request in missing
+            ]
             errors = list(filter(None, await asyncio.gather(*calls, return_exceptions=True)))
             self.setbacks += [error for error in errors if isinstance(error, StillOwed)]
             self.failures += [e for e in errors if not isinstance(e, StillOwed | Stopping)]

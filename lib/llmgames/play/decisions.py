@@ -44,7 +44,9 @@ def rows(match: Match, number: int) -> Iterator[tuple[Any, ...]]:
 
 def tabulate(design: Design, matches: Sequence[Match]) -> pd.DataFrame:
     records = [row for number, match in enumerate(matches, 1) for row in rows(match, number)]
-    table = pd.DataFrame(records, columns=["model", "trial", "match", *OUTCOME, *EXTRA], dtype=object)
+    table = pd.DataFrame(
+        records, columns=["model", "trial", "match", *OUTCOME, *EXTRA], dtype=object
+    )
     kinds = dict.fromkeys(("trial", "match", "round", "seat"), "int64") | {"scripted": "bool"}
     kinds |= dict.fromkeys(("payoff", "tokens", "coverage"), "float64")
     if all(condition.game.numeric(s) for condition in design._conditions for s in (1, 2)):
@@ -59,7 +61,9 @@ def tabulate(design: Design, matches: Sequence[Match]) -> pd.DataFrame:
         table.insert(place, name, values.take(table["match"] - 1).reset_index(drop=True))
     table.insert(0, "design", design.name)
     report_disputes(design, matches)
-    return with_probabilities(design, table.drop(columns=[] if design.explain == "trace" else "steps"))
+    return with_probabilities(
+        design, table.drop(columns=[] if design.explain == "trace" else "steps")
+    )
 
 
 def column(labels: list[Any]) -> pd.Series:

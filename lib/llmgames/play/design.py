@@ -79,8 +79,7 @@ class Design:
         levels = {name: read_levels(name, given) for name, given in (self.factors or {}).items()}
         object.__setattr__(self, "_levels", levels)
         object.__setattr__(self, "_conditions", [self._condition(cell) for cell in self._cross()])
-        draws = sum(condition.trials for condition in self._conditions) * self.rounds
-        self._limit("decisions", draws * len(self.seats), limits.DECISIONS)
+        self._check_size()
         for condition in self._conditions:
             self._check(condition)
         for name in levels:
@@ -128,6 +127,18 @@ class Design:
         wordings = balanced_sample(varied, sample, seed)
         return replace(self, factors=varied | self._levels, _wordings=wordings)
 
+    def with_trials(self, trials: int, *, at_least: bool = False) -> "Design":
+        """This design with `trials` in each cell; with `at_least`, larger cells stay as they are."""
+        trials, resized = count("trials", trials), copy(self)
+        conditions = [replace(c, trials=max(trials, c.trials * at_least)) for c in self._conditions]
+        resized.__dict__.update(_conditions=conditions, trials=self.trials if at_least else trials)
+        resized._check_size()
+        return resized
+
+    def _check_size(self) -> None:
+        draws = sum(condition.trials for condition in self._conditions) * self.rounds
+        self._limit("decisions", draws * len(self.seats), limits.DECISIONS)
+
     def _limit(self, what: str, size: int, most: int) -> None:
         if size > most:
             raise InputError(
@@ -136,7 +147,9 @@ class Design:
 
     def _cross(self) -> list[Cell]:
         wordings = self._wordings or [{}]
-        crossed = {name: list(self._levels[name]) for name in self._levels if name not in wordings[0]}
+        crossed = {
+            name: list(self._levels[name]) for name in self._levels if name not in wordings[0]
+        }
         self._limit("cells", len(wordings) * prod(map(len, crossed.values())), limits.CELLS)
         return [
             {**wording, **dict(zip(crossed, labels, strict=True))}
@@ -216,13 +229,6 @@ class Design:
                 "the prompt, or let the game, opponent or temperature depend on it."
             )
 
-    def _with_trials(self, trials: Callable[[Condition], int]) -> "Design":
-        """The same checked design at another size."""
-        resized = copy(self)
-        conditions = [replace(condition, trials=trials(condition)) for condition in self._conditions]
-        object.__setattr__(resized, "_conditions", conditions)
-        return resized
-
     def _summary(self) -> dict[str, str]:
         def spread(values: Iterable[object]) -> str:
             distinct = list(dict.fromkeys(map(str, values)))
@@ -231,7 +237,9 @@ class Design:
 
         conditions = self._conditions
         return {
-            "game": spread(c.game if "0x" not in repr(c.game) else type(c.game).__name__ for c in conditions),
+            "game": spread(
+                c.game if "0x" not in repr(c.game) else type(c.game).__name__ for c in conditions
+            ),
             **{f"factor {name}": spread(levels) for name, levels in self._levels.items()},
             "cells": str(len(conditions)),
             "trials a cell": spread(c.trials for c in conditions),
@@ -242,7 +250,9 @@ class Design:
         }
 
     def __repr__(self) -> str:
-        return "\n  ".join([f"Design {self.name}", *(f"{k}: {v}" for k, v in self._summary().items())])
+        return "\n  ".join(
+            [f"Design {self.name}", *(f"{k}: {v}" for k, v in self._summary().items())]
+        )
 
     def _repr_html_(self) -> str:
         rows = "".join(
@@ -278,7 +288,12 @@ def plain(name: str, label: Any) -> Any:
     label = label.item() if hasattr(label, "item") else label
     if isinstance(label, tuple):
         return tuple(plain(name, each) for each in label)
-    if label is None or isinstance(label, str | int) or isinstance(label, float) and isfinite(label):
+    if (
+        label is None
+        or isinstance(label, str | int)
+        or isinstance(label, float)
+        and isfinite(label)
+    ):
         return label
     raise InputError(
         f"Factor {name} has the level {label!r}. Use text or numbers as labels, and look the "

@@ -7,9 +7,9 @@ import sys
 import warnings
 import zlib
 from collections import defaultdict
-from dataclasses import dataclass
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from secrets import token_hex
@@ -225,7 +225,10 @@ def read_file(path: Path) -> Iterator[Record]:
 def whole(record: Record) -> bool:
     """Whether a record has all that replay reads."""
     try:
-        counts = record["address"]["trial"], *(record["tokens"][k] or 0 for k in ("input", "output"))
+        counts = (
+            record["address"]["trial"],
+            *(record["tokens"][k] or 0 for k in ("input", "output")),
+        )
         texts = [record["address"]["design"], *[record[name] for name in TEXT_FIELDS]]
         texts += [message["content"] for message in record["sent"]["messages"]]
         move = record.get("move") or {"choice": None, "status": ""}

@@ -49,7 +49,9 @@ def parse(reply: str | None, game: Game, seat: int = 1, finish: str = "stop") ->
         return TRUNCATED
     tagged, left_open = last_response(text)
     try:
-        if left_open is not None and (tagged is None or NUMBER.search(left_open) or "{" in left_open):
+        if left_open is not None and (
+            tagged is None or NUMBER.search(left_open) or "{" in left_open
+        ):
             return read_json(left_open, game, seat) or TRUNCATED
         if tagged is not None:
             return read_json(tagged, game, seat) or read_answer(tagged, game, seat)

@@ -49,10 +49,18 @@ def plan_jobs(jobs: Sequence[Job], log: Log) -> pd.DataFrame:
         cost, model = price(owed.model), owed.model
         usage = log.usage[design, model.id, model.revision]
         ratio, reply = input_ratio(model, log), reply_length(owed.seat, usage)
-        schema = len(keys.canonical(owed.seat.schema)) if owed.seat.schema and not usage.calls else 0
+        schema = (
+            len(keys.canonical(owed.seat.schema)) if owed.seat.schema and not usage.calls else 0
+        )
         low = owed.sure_characters * ratio[0], owed.sure_calls * reply[0]
         high = (owed.characters + schema * owed.calls) * ratio[1], owed.calls * reply[1]
-        listed = "unknown" if cost is None else "{:g} in, {:g} out".format(*cost) if any(cost) else "free"
+        listed = (
+            "unknown"
+            if cost is None
+            else "{:g} in, {:g} out".format(*cost)
+            if any(cost)
+            else "free"
+        )
         usd = [dollars(cost, *tokens) for tokens in (low, high)]
         rows.append([design, name, owed.calls, int(sum(low)), ceil(sum(high)), *usd, listed])
     return pd.DataFrame(rows, columns=COLUMNS).astype({"usd_low": float, "usd_high": float})
@@ -87,15 +95,24 @@ def count_owed(jobs: Sequence[Job], log: Log) -> dict[tuple[str, str], Owed]:
 def prompt_sizes(seat: Seat) -> list[int]:
     """The characters sent in each round, as the history grows."""
     game, start = seat.game, len(seat.condition.history)
-    typical = [max(game.actions(s) or game.bounds, key=lambda a: len(game.label(a))) for s in (seat.number, 3 - seat.number)]
+    typical = [
+        max(game.actions(s) or game.bounds, key=lambda a: len(game.label(a)))
+        for s in (seat.number, 3 - seat.number)
+    ]
     lines = seat.view.lines([(typical[0], typical[1])] * (start + seat.design.rounds - 1))
     rounds = range(start, start + seat.design.rounds)
-    return [sum(len(message["content"]) for message in seat.view.messages(lines[:n])) for n in rounds]
+    return [
+        sum(len(message["content"]) for message in seat.view.messages(lines[:n])) for n in rounds
+    ]
 
 
 def input_ratio(model: Model, log: Log) -> tuple[float, float]:
-    seen = [usage for series, usage in log.usage.items() if series[1:] == (model.id, model.revision)]
-    ratios = [usage.tokens_in / usage.characters for usage in seen if usage.calls and usage.characters]
+    seen = [
+        usage for series, usage in log.usage.items() if series[1:] == (model.id, model.revision)
+    ]
+    ratios = [
+        usage.tokens_in / usage.characters for usage in seen if usage.calls and usage.characters
+    ]
     if sum(usage.calls for usage in seen) < ENOUGH or not ratios:
         return TOKENS_PER_CHARACTER
     return 0.8 * min(ratios), 1.3 * max(ratios)

@@ -69,7 +69,11 @@ class Prompt:
                     "'--- SYSTEM' or '--- USER', or start it with # to make it a comment."
                 )
         text = {title: "\n".join(body).strip("\n") for title, body in sections.items()}
-        user, system, history = text.pop("user", ""), text.pop("system", None), text.pop("history", "")
+        user, system, history = (
+            text.pop("user", ""),
+            text.pop("system", None),
+            text.pop("history", ""),
+        )
         parts = {title.removeprefix("part "): body for title, body in text.items()}
         return Prompt(user, system, history or HISTORY, parts, Path(path).name)
 
@@ -85,6 +89,12 @@ class Prompt:
             if part.wording:
                 found.setdefault(part.name, {})[part.wording] = None
         return {name: list(alternatives) for name, alternatives in found.items()}
+
+    def texts(self, name: str) -> dict[str, str]:
+        """A part's wordings as `{label: text}`, which can serve as a factor."""
+        if name not in self.wordings:
+            raise unknown("part", name, self.wordings, self.source)
+        return {p.wording: p.text for p in self._parts if p.name == name and p.wording}
 
     def _chosen(self, cell: Mapping[str, Any]) -> dict[str, str]:
         """For each part, the text whose heading fits the cell most closely."""

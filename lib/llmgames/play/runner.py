@@ -66,4 +66,13 @@ def players_of(design: Design, models: Players) -> list[Player]:
     return players
 
 
-SENT = ("params", "max_tokens", "answer", "temperature", "logprobs", "structure", "seed", "max_steps")
+SENT = (
+    "params",
+    "max_tokens",
+    "answer",
+    "temperature",
+    "logprobs",
+    "structure",
+    "seed",
+    "max_steps",
+)

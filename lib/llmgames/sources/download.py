@@ -25,7 +25,9 @@ def fetch(manifest: Path, folder: Path, copy: Path | None = None, host: str = HO
                     f"{path} {fault}. Take it from {source['repository']} at commit "
                     f"{source['commit']}. The summaries are unchanged."
                 )
-            download(f"{host}/{source['repository']}/{source['commit']}/{quote(file)}", path, pinned)
+            download(
+                f"{host}/{source['repository']}/{source['commit']}/{quote(file)}", path, pinned
+            )
     return copy or folder
 
 

@@ -28,7 +28,9 @@ def sample(path: Path, game: Game, name: str) -> pd.DataFrame:
     table = read_choices(path, game)
     if "p_val" in table:
         table = table[table["p_val"].isin(TWO_THIRDS)]
-    return table[["choice", "status"]].assign(model=name, temperature=table.get("temp", float("nan")))
+    return table[["choice", "status"]].assign(
+        model=name, temperature=table.get("temp", float("nan"))
+    )
 
 
 def samples(folder: Path, pattern: str, game: Game, humans: dict[str, str]) -> pd.DataFrame:
@@ -46,5 +48,7 @@ def summaries(folder: Path) -> dict[str, pd.DataFrame]:
     requests = samples(folder, "game1_1120_{}.csv", money, people)
     return {
         "beauty_levels": level_summary(guesses, contest, ["temperature"]).assign(origin=ORIGIN),
-        "money_choices": choice_shares(requests, money.actions(), ["temperature"]).assign(origin=ORIGIN),
+        "money_choices": choice_shares(requests, money.actions(), ["temperature"]).assign(
+            origin=ORIGIN
+        ),
     }

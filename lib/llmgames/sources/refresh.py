@@ -12,8 +12,12 @@ def refresh(root: Path, copy: Path | None = None, host: str = HOST) -> list[Path
     folder = fetch(reference / "sources.toml", downloads, copy, host)
     tables = lee_kader.summaries(folder / "kader-lee")
     tables |= responsibility.summaries(folder / "responsibility")
-    texts = {reference / "computed" / f"{name}.csv": as_csv(table) for name, table in tables.items()}
-    texts[downloads / "prompts" / "stag_hunt.txt"] = responsibility.template(folder / "responsibility")
+    texts = {
+        reference / "computed" / f"{name}.csv": as_csv(table) for name, table in tables.items()
+    }
+    texts[downloads / "prompts" / "stag_hunt.txt"] = responsibility.template(
+        folder / "responsibility"
+    )
     for path, text in texts.items():
         write_whole(path, text)
     return list(texts)

@@ -63,20 +63,23 @@ def read_matches(path: Path, scripted: bool) -> pd.DataFrame:
 
 def decisions(folder: Path) -> pd.DataFrame:
     cells = [
-        read_matches(folder / "dist" / f"{prefix}_df_{run}.csv", condition.endswith("script")).assign(
-            condition=condition, role=role
-        )
+        read_matches(
+            folder / "dist" / f"{prefix}_df_{run}.csv", condition.endswith("script")
+        ).assign(condition=condition, role=role)
         for condition, run in RUNS.items()
         for role, prefix in (("self", "ps"), ("pair", "pp"))
     ]
     table = pd.concat(cells, ignore_index=True)
-    return table.assign(match=table.groupby(["condition", "role", "match"], sort=False).ngroup() + 1)
+    return table.assign(
+        match=table.groupby(["condition", "role", "match"], sort=False).ngroup() + 1
+    )
 
 
 def summaries(folder: Path) -> dict[str, pd.DataFrame]:
     table = stag.marked(decisions(folder))
     return {
-        f"stag_{name}": summary(table).assign(origin=ORIGIN) for name, summary in stag.SUMMARIES.items()
+        f"stag_{name}": summary(table).assign(origin=ORIGIN)
+        for name, summary in stag.SUMMARIES.items()
     }
 
 
@@ -87,7 +90,11 @@ def template(folder: Path) -> str:
         original = (folder / "prompts" / f"{name}.txt").read_text("utf-8")
         return original.replace("{", "{{").replace("}", "}}")
 
-    parts = {"SYSTEM": "{system}", "USER": "{rules}\n\n{history}", "PART system": text("system_prompt_2")}
+    parts = {
+        "SYSTEM": "{system}",
+        "USER": "{rules}\n\n{history}",
+        "PART system": text("system_prompt_2"),
+    }
     for name, persona in json.loads((folder / "personas.json").read_text("utf-8")).items():
         heading = f"PART system (condition = {name.removesuffix('_person')})"
         parts[heading] = text("system_prompt_4_PERSONA").replace("PERSONA", persona)
