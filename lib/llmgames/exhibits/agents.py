@@ -9,16 +9,18 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ..games.beauty import BeautyContest
-from .marks import bars, dots, guide, line, row_labels, row_note, spread
+from .marks import bars, dodged, dots, guide, line, row_labels, row_note, spread
 from .style import GUIDE, Canvas, absence, as_rate, label_axes, say, wrap
 
 
 def best_response(canvas: Canvas, table: pd.DataFrame) -> Figure:
     figure, axes = canvas.grid(4, columns=2, size=(4.3, 2.9), sharex=True)
+    names = table["model"].unique()
+    offsets = dict(zip(names, spread(len(names), 0.45), strict=True))
     panels = list(table.groupby("panel", sort=False))
     for ax, (title, panel) in zip(axes, panels, strict=False):
         for name, rows in panel.groupby("model", sort=False):
-            line(ax, rows, "competition_depth", name, **canvas.look(name))
+            dodged(ax, rows, "competition_depth", offsets[name], name, **canvas.look(name))
         ax.set(title=title, xticks=range(10))
         if panel["chance"].notna().any():
             chance = panel.groupby("competition_depth")["chance"].first()

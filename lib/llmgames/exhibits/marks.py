@@ -21,6 +21,13 @@ def line(ax: Axes, rows: pd.DataFrame, x: str, label: str | None = None, **look:
     ax.fill_between(at, low, high, color=look["color"], alpha=0.13, linewidth=0)
 
 
+def dodged(ax: Axes, rows: pd.DataFrame, x: str, offset: float, label: str, **look: Any) -> None:
+    """A line with whiskers, shifted so that several models stay apart."""
+    at, y = rows[x].to_numpy(float) + offset, rows["estimate"].to_numpy(float)
+    ax.errorbar(at, y, whiskers(rows), fmt="none", ecolor=look["color"], elinewidth=0.7, alpha=0.45)
+    ax.plot(at, y, label=literal(label), markersize=4, linewidth=1.2, **look)
+
+
 def bars(
     ax: Axes, rows: pd.DataFrame, at: Any, label: str | None = None, width: float = 0.8, **look: Any
 ) -> None:

@@ -32,16 +32,17 @@ STYLE: dict[Any, Any] = {
 
 @dataclass(frozen=True)
 class Canvas:
-    """Draws for a study's models, in their order."""
+    """Draws `models`. Their places in `roster` fix their colours."""
 
     models: Sequence[str]
+    roster: Sequence[str]
 
     def __post_init__(self) -> None:
         matplotlib.rcParams.update(STYLE)
 
     def look(self, name: str) -> dict[str, Any]:
-        if name in self.models:
-            place = self.models.index(name)
+        if name in self.roster:
+            place = self.roster.index(name)
             marker = MARKERS[(place + place // len(MARKERS)) % len(MARKERS)]
             return {"color": COLOURS[place % len(COLOURS)], "marker": marker}
         if name.startswith(("script:", "Humans")):
@@ -69,7 +70,7 @@ class Canvas:
         self, table: pd.DataFrame, value: str = "estimate", names: Sequence[str] = (), **grid: Any
     ) -> tuple[Figure, list[tuple[Axes, str, pd.DataFrame]]]:
         """A panel for each model. One with nothing to draw says why, and is not returned."""
-        names = names or self.names(table)
+        names = list(names or self.names(table))
         figure, axes = self.grid(len(names), **{"sharex": True, "sharey": True} | grid)
         panels = []
         for ax, name in zip(axes, names, strict=True):

@@ -11,6 +11,7 @@ Units = NDArray[np.float64]
 Bounds = tuple[float, float]
 FEW = 50  # units; below it, Welch's interval covers a rate too rarely when pairs lock in
 Z = float(special.ndtri(0.975))
+LARGEST_Z = 30
 RATE = (0.0, 1.0)
 
 
@@ -33,16 +34,27 @@ def wilson(rate: float, n: int, z: float = Z) -> Bounds:
     return max(0, min(rate, centre - half)), min(1, max(rate, centre + half))
 
 
+def span_of(units: Units, bounds: Bounds, z: float = Z) -> Bounds:
+    """An interval for a mean that stays open when the units are few or all alike."""
+    centre, n = float(units.mean()), len(units)
+    if bounds == RATE:
+        return wilson(centre, n, z)
+    if constant(units):  # a share of units too rare to have been seen could lie at either bound
+        unseen = wilson(0, n, z)[1]
+        return centre + unseen * (bounds[0] - centre), centre + unseen * (bounds[1] - centre)
+    half = -special.stdtrit(n - 1, special.ndtr(-z)) * units.std(ddof=1) / sqrt(n)
+    return max(bounds[0], centre - half), min(bounds[1], centre + half)
+
+
 def mean(units: Units, bounds: Bounds | None, method: str = "auto") -> Estimate:
     if not len(units):
         return Estimate()
     centre, n = float(units.mean()), len(units)
-    all_or_nothing = bounds == RATE and bool(np.isin(units, RATE).all())
-    if constant(units) or (method == "auto" and bounds == RATE and (n < FEW or all_or_nothing)):
-        if bounds is None:
-            return Estimate(centre, -inf, inf, nan, "no variation")
-        low, high = np.interp(wilson(float(np.interp(centre, bounds, RATE)), n), RATE, bounds)
-        return Estimate(centre, low, high, nan, "Wilson")
+    if constant(units) and bounds is None:
+        return Estimate(centre, -inf, inf, nan, "no variation")
+    coarse = bounds == RATE and (n < FEW or bool(np.isin(units, RATE).all()))
+    if bounds and (constant(units) or (coarse and method == "auto")):
+        return Estimate(centre, *span_of(units, bounds), nan, "Wilson")
     half = special.stdtrit(n - 1, 0.975) * units.std(ddof=1) / sqrt(n)
     floor, ceiling = bounds or (-inf, inf)
     return Estimate(centre, max(floor, centre - half), min(ceiling, centre + half), nan, "t")
@@ -65,28 +77,38 @@ def difference(
         freedom = min(sizes) - 1 if paired else welch
         half = special.stdtrit(freedom, 0.975) * sqrt(variance)
         p = 2 * special.stdtr(freedom, -abs(gap) / sqrt(variance))
-        span = bounds[1] - bounds[0] if bounds else inf
+        most = bounds[1] - bounds[0] if bounds else inf
         name = "paired t" if paired else "Welch"
-        return Estimate(gap, max(-span, gap - half), min(span, gap + half), p, name)
-    floor, ceiling = bounds or (min(first.min(), second.min()), max(first.max(), second.max()))
-    if floor == ceiling:
+        return Estimate(gap, max(-most, gap - half), min(most, gap + half), p, name)
+    bounds = bounds or (min(first.min(), second.min()), max(first.max(), second.max()))
+    if bounds[0] == bounds[1]:
         return Estimate(gap, -inf, inf, 1, "no variation")
-    span = ceiling - floor
-    rates = [(float(units.mean()) - floor) / span for units in (first, second)]
     # Pairing may only widen this interval: few units say little about their correlation.
     correlation = min(0, shared / sqrt(parts[0] * parts[1])) if min(parts) > 0 else 0
+    return newcombe(first, second, bounds, correlation)
+
+
+def newcombe(first: Units, second: Units, bounds: Bounds, correlation: float) -> Estimate:
+    """Newcombe's (1998) join of two intervals. Its p is the level at which it reaches zero."""
+    a, b = float(first.mean()), float(second.mean())
+    gap = b - a
 
     def reach(z: float) -> Bounds:
-        """How far the interval of Newcombe (1998) runs below and above the estimate."""
-        (low1, high1), (low2, high2) = (wilson(r, n, z) for r, n in zip(rates, sizes, strict=True))
-        arms = (rates[1] - low2, high1 - rates[0]), (high2 - rates[1], rates[0] - low1)
-        below, above = (span * sqrt(a * a + b * b - 2 * correlation * a * b) for a, b in arms)
+        (a_low, a_high), (b_low, b_high) = span_of(first, bounds, z), span_of(second, bounds, z)
+        arms = (b - b_low, a_high - a), (b_high - b, a - a_low)
+        below, above = (sqrt(x * x + y * y - 2 * correlation * x * y) for x, y in arms)
         return below, above
 
     def short_of_zero(z: float) -> float:
         return abs(gap) - reach(z)[gap < 0]
 
-    z = 40 if short_of_zero(40) > 0 else optimize.brentq(short_of_zero, 0, 40) if gap else 0
+    z = 0.0
+    if abs(gap) > 1e-12:
+        z = (
+            LARGEST_Z
+            if short_of_zero(LARGEST_Z) > 0
+            else optimize.brentq(short_of_zero, 0, LARGEST_Z)
+        )
     below, above = reach(Z)
     return Estimate(gap, gap - below, gap + above, 2 * special.ndtr(-z), "Newcombe")
 

@@ -30,6 +30,7 @@ NO_KEY = "none"
 OUT_OF_CREDIT = re.compile(
     r"insufficient_quota|credit balance|insufficient (credits|balance)", re.IGNORECASE
 )
+BLOCKED = re.compile(r"content_policy_violation|'code': 'content_filter'")
 FINISHES = {"stop", "length", "content_filter", "tool_calls", "end_turn", "stop_sequence"}
 FINISHES |= {"max_tokens", "refusal", "tool_use", "eos", "eos_token", "model_length", "safety"}
 
@@ -176,11 +177,12 @@ class Client:
     def _failure(self, error: Exception, where: str) -> Exception:
         name, status = self.model.name, getattr(error, "status_code", None)
         said = " ".join(self.scrub(str(error)).split())[:400]
-        if status == 402 or OUT_OF_CREDIT.search(f"{error} {getattr(error, 'body', '')}"):
+        details = f"{error} {getattr(error, 'body', '')}"
+        if status == 402 or OUT_OF_CREDIT.search(details):
             return CollectionError(f"The account for {name} is out of quota or credit. Top it up.")
         if isinstance(error, litellm.ContextWindowExceededError):
             return CollectionError(f"In {where}, the prompt is too long for {name}. Shorten it.")
-        if isinstance(error, litellm.ContentPolicyViolationError):
+        if isinstance(error, litellm.ContentPolicyViolationError) or BLOCKED.search(details):
             return Blocked()
         if status in (401, 403):
             return CollectionError(f"The provider refused the key for {name}. Check it. ({said})")

@@ -18,6 +18,7 @@ from ..play.prompt import Prompt
 from ..play.seats import Seat
 
 SHOWN_ROUND = 3
+OURS = "recorded here"
 
 
 @dataclass(frozen=True)
@@ -146,3 +147,23 @@ def describe_n(
                 remarks.setdefault(remark, {})[name] = None
     notes = [f" For {', '.join(names)}, {remark}." for remark, names in remarks.items()]
     return f"Valid decisions: {'; '.join(counts)}.{''.join(notes)}"
+
+
+def with_origins(table: pd.DataFrame) -> pd.DataFrame:
+    """Every row says whose it is. Others' numbers come with an origin already."""
+    table = table.reset_index(drop=all(name is None for name in table.index.names))
+    scripted = table["model"].astype(str).str.startswith("script:")
+    ours = scripted.map({True: "scripted control", False: OURS}).astype(object)
+    origin = table["origin"].astype(object).fillna(ours) if "origin" in table else ours
+    return table.drop(columns="origin", errors="ignore").assign(origin=origin)
+
+
+def with_absent(table: pd.DataFrame, data: pd.DataFrame, models: Sequence[str]) -> pd.DataFrame:
+    """Adds a row for each model that has none, to say why."""
+    present, asked = set(table["model"][table["origin"] == OURS]), set(data["model"])
+    rows = [
+        {"model": name, "origin": "no valid replies" if name in asked else "not recorded"}
+        for name in models
+        if name not in present
+    ]
+    return pd.concat([table.astype(object), pd.DataFrame(rows, dtype=object)]).infer_objects()

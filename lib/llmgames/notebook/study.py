@@ -33,12 +33,11 @@ from ..play.prompt import Prompt
 from ..play.runner import players_of
 from ..play.seats import answer_format
 from . import cells
-from .provenance import Recording, describe_n
+from .provenance import OURS, Recording, describe_n, with_absent, with_origins
 
 SIZES = ("shipped", "pilot", "full")
 PILOT = 2  # trials a cell
 BUILD = "LLMGAMES_BUILD"  # JSON: the notebook being built, its folder for exhibits, -p values
-OURS = "recorded here"
 
 
 @dataclass
@@ -77,7 +76,7 @@ class Study:
         self._added = self._named(models.split(",") if isinstance(models, str) else models or ())
         shipped = [model for model in self.roster.values() if model.shipped]
         self.models = shipped + [model for model in self._added if model not in shipped]
-        self.canvas = Canvas([model.name for model in self.models])
+        self._asked = {model.name for model in self._added}
         self._build: dict[str, Any] = json.loads(os.environ.get(BUILD, "{}"))
         out = Path(self._build.get("out", self.root / "results"))
         self._folder = Folder(out, self._build.get("notebook", ""))
@@ -90,6 +89,12 @@ class Study:
         if self._visit:
             self._visit.studies.append(self)
 
+    @property
+    def canvas(self) -> Canvas:
+        """Draws the models that this notebook's designs have asked for."""
+        names = [model.name for model in self.models]
+        return Canvas([name for name in names if name in self._asked], names)
+
     def _named(self, models: Iterable[str | Model]) -> list[Model]:
         return [model for model in map(player_named, models) if isinstance(model, Model)]
 
@@ -98,7 +103,7 @@ class Study:
         for model in self.models:
             if model.name.casefold() == name.casefold():
                 return model
-        raise unknown("model", name, self.canvas.models)
+        raise unknown("model", name, self.canvas.roster)
 
     def prompt(self, name: str) -> Prompt:
         """`NAME.txt` from the user's folder if it is there, else from `data/prompts`."""
@@ -139,7 +144,7 @@ class Study:
         """
         usual = [m for m in self.models if m.shipped] if recorded is None else self._named(recorded)
         self.models += [model for model in usual if model not in self.models]
-        self.canvas = Canvas([model.name for model in self.models])
+        self._asked |= {model.name for model in usual}
         models = [m for m in self.models if (m in usual or m in self._added) and only(m)]
         if models or scripts:
             players_of(design, [*models, *scripts])
@@ -205,6 +210,7 @@ class Study:
         finally:
             visit.reset(token)
         for other in this.studies:
+            self._asked |= other._asked
             self.designs |= other.designs
             self._recordings |= other._recordings
             self._folder.runs |= other._folder.runs
@@ -247,32 +253,20 @@ class Study:
         if self._visit:
             return
         origins, n, example = [], "", None
-        if "model" in table:
-            table = self._with_origins(table, data is not None)
+        if data is not None and "model" in table:
+            table = with_origins(table)
         if "origin" in table:
             origins = list(table["origin"].dropna().unique())
         if data is not None:
-            n, example = describe_n(data, self.canvas.models, self._recordings), self.example(data)
+            models = self.canvas.models
+            n, example = describe_n(data, models, self._recordings), self.example(data)
             if self._overridden:
                 n += f" The user's own prompts: {', '.join(dict.fromkeys(self._overridden))}."
-        origin = "; ".join(origins) or (OURS if data is not None else "computed from the rules")
+            if "model" in table and figure is None:
+                table = with_absent(table, data, models)
+        origin = "; ".join(origins) or (OURS if data is not None else "computed here")
         kind = "table" if figure is None else "figure"
         self._folder.add(Exhibit(name, kind, caption, n, origin, example), table, figure)
-
-    def _with_origins(self, table: pd.DataFrame, from_replies: bool) -> pd.DataFrame:
-        """Say whose each row is, and add a row for each model that has none."""
-        if not from_replies:
-            return table
-        table = table.reset_index(drop=all(name is None for name in table.index.names))
-        scripted = table["model"].astype(str).str.startswith("script:")
-        ours = scripted.map({True: "scripted control", False: OURS}).astype(object)
-        origin = table["origin"].astype(object).fillna(ours) if "origin" in table else ours
-        table = table.drop(columns="origin", errors="ignore").assign(origin=origin)
-        absent = [
-            name for name in self.canvas.models if name not in set(table["model"][origin == OURS])
-        ]
-        blank = pd.DataFrame({"model": absent, "origin": "nothing to show"}, dtype=object)
-        return pd.concat([table.astype(object), blank], ignore_index=True).infer_objects()
 
     def quote(self, name: str, value: float, form: str = ".3g") -> str:
         """`value` as text for a sentence. It also goes to numbers.tex, under `name`."""

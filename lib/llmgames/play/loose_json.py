@@ -66,7 +66,7 @@ def spans(text: str) -> Iterator[str]:
                 return
         elif depth == 0:
             yield "".join(kept)
-        elif text.rstrip("` \n").endswith("}"):  # closed, but a stray quote hid it
+        elif text.rstrip("` \n").endswith("}") and kept[-1][:1] in ('"', "'"):  # a stray quote
             return
         else:
             raise CutOff

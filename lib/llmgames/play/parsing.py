@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from math import isfinite
 from typing import Any
 
@@ -54,7 +55,8 @@ def parse(reply: str | None, game: Game, seat: int = 1, finish: str = "stop") ->
         ):
             return read_json(left_open, game, seat) or TRUNCATED
         if tagged is not None:
-            return read_json(tagged, game, seat) or read_answer(tagged, game, seat)
+            found = read_json(tagged, game, seat) or read_answer(tagged, game, seat)
+            return found if found.steps else replace(found, steps=steps_beside(text, game, seat))
         return read_json(text, game, seat) or read_bare(text, game, seat)
     except CutOff:
         return TRUNCATED
@@ -93,6 +95,14 @@ def read_json(text: str, game: Game, seat: int) -> Reading | None:
             found = read_value(pairs[name], game, seat)
             steps = read_steps(pairs.get("reasoning_steps"), game, seat)
             return Reading(found.choice, found.status, steps) if steps else found
+    return None
+
+
+def steps_beside(text: str, game: Game, seat: int) -> tuple[Choice, ...] | None:
+    """A trace that stands outside the tags that hold the choice."""
+    with suppress(CutOff):
+        for pairs in objects(text, ["reasoning_steps"]):
+            return read_steps(pairs.get("reasoning_steps"), game, seat) or None
     return None
 
 
@@ -136,7 +146,7 @@ def read_answer(text: str, game: Game, seat: int = 1) -> Reading:
         if text == game.label(action):
             return Reading(action, "valid")
     text = re.sub(r"\\(?:boxed|text\w*|math\w*|approx)", " ", text).replace("{,}", ",")
-    text = unicodedata.normalize("NFKC", re.sub("[⁰¹²³⁴-⁹]", "^", text))
+    text = unicodedata.normalize("NFKC", re.sub("[⁰¹²³⁴-⁹¼-¾⅐-⅞]", "^", text))
     return (read_number if counts(game, seat) else read_name)(text, game, seat)
 
 
@@ -175,7 +185,7 @@ def read_name(text: str, game: Game, seat: int) -> Reading:
     named = mentioned(text, list(own))
     if DENIAL.search(text) or re.search(r"(?i)\bor\b", text) or len(named) > 1:
         return UNREADABLE
-    if named:
+    if named and not (named == ["A"] and re.match(r"A (?!is|as|because|since)[a-z]", text)):
         return Reading(own[named[0]], "valid")
     others = [game.label(action) for action in game.actions(3 - seat)]
     letter = all(len(label) == 1 for label in own) and [len(w) for w in words(text)] == [1]
@@ -193,9 +203,11 @@ def mentioned(text: str, labels: list[str]) -> list[str]:
         name = re.escape(label.replace("_", " "))
         if len(label) > 1:
             name = f"(?i:{name})"
-        elif label.upper() in "AI":  # also English words, when another word follows
-            before = "" if label == "I" else "(?<=[a-z:] )"
-            name = rf"(?:(?i:{name})(?! [a-z]|['’])|{before}{name}(?= (?:is|as|because|since)\b))"
+        elif label.upper() in "AI":  # in lower case before a word, or as I, it is English
+            word = "(?! [a-z]|['’])"
+            name = (
+                f"(?i:{name}){word}" if label == "I" else f"(?:{name.upper()}|{name.lower()}{word})"
+            )
         else:
             name = f"(?<!['’.])(?i:{name})"
         text, times = re.subn(rf"(?<!\w){name}(?!\w)", "#", text)

@@ -1,5 +1,6 @@
 """One seat's decision: a script's move, a sampled reply, or a draw from probabilities."""
 
+import warnings
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from .design import Condition, Design
 from .keys import Request
 from .log import Log, Reply
 from .parsing import UNREADABLE, Reading, parse, split_thinking
-from .probabilities import Tally, Top, along_reply, shared_words
+from .probabilities import MOST_LOST, Tally, Top, along_reply, shared_words
 
 Player = Model | Script
 TOP = {"temperature": 1.0, "logprobs": True, "top_logprobs": 20}
@@ -172,6 +173,12 @@ class Seat:
         if missing:
             return missing
         first, chances = used[0], tally.probabilities()
+        if tally.lost > MOST_LOST and not self.prefills and tally.mass:
+            warnings.warn(
+                f"{model.name} splits these actions into shared tokens and allows no prefill, so "
+                'some probabilities are unreadable. Sample its choices instead: answer="json".',
+                stacklevel=1,
+            )
         refused = first.finish in ("refusal", "content_filter")
         reading = self.read("", first.finish) if refused else UNREADABLE
         found = Decision(reading, first.text, None, None, chances, min(1.0, tally.coverage))

@@ -1,0 +1,57 @@
+# Options: NOTEBOOKS="01 05" MODELS=a,b SIZE=pilot BUDGET=5 PROMPTS=dir P="trials=4" OUT=dir FROM=dir
+PYTHON ?= python3
+
+# The active environment serves if it has this checkout's package; otherwise .venv does.
+HERE := import importlib.util as u, os; s = u.find_spec("llmgames"); \
+	print("yes" * bool(s and s.origin and os.path.samefile(s.origin, "lib/llmgames/__init__.py")))
+ifeq ($(shell $(PYTHON) -c '$(HERE)' 2>/dev/null),yes)
+RUN := $(PYTHON) -m
+READY :=
+else
+RUN := .venv/bin/python -m
+READY := .venv/installed
+endif
+
+CHOICE = $(NOTEBOOKS) $(if $(MODELS),--models "$(MODELS)") $(if $(SIZE),--size $(SIZE)) \
+	$(if $(PROMPTS),--prompts "$(PROMPTS)") $(addprefix -p ,$(P))
+
+.PHONY: paper install plan collect sources notebooks test lint lab bench
+
+paper: $(READY)
+	$(RUN) llmgames paper $(strip $(CHOICE) $(if $(OUT),--out "$(OUT)"))
+
+install: .venv/installed
+
+.venv/installed: requirements.lock pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else \
+		"llmgames needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --require-hashes --no-deps -r requirements.lock
+	.venv/bin/python -m pip install --quiet --no-deps --no-build-isolation --editable .
+	@touch $@
+
+plan: $(READY)
+	$(RUN) llmgames plan $(strip $(CHOICE))
+
+collect: $(READY)
+	$(RUN) llmgames collect $(strip $(CHOICE) $(if $(BUDGET),--budget $(BUDGET)))
+
+sources: $(READY)
+	$(RUN) llmgames sources $(if $(FROM),--from "$(FROM)")
+
+notebooks: $(READY)
+	$(RUN) llmgames notebooks $(NOTEBOOKS)
+
+test: $(READY)
+	$(RUN) pytest -n 2 --dist loadscope
+
+lint: $(READY)
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+
+lab: $(READY)
+	$(RUN) jupyterlab
+
+bench: $(READY)
+	$(RUN) benchmarks.speed

@@ -1,0 +1,11 @@
+"""Under nbval, exhibits go to a temporary folder."""
+
+import json
+import os
+import tempfile
+
+
+def pytest_configure(config):
+    folder = tempfile.TemporaryDirectory()
+    config.add_cleanup(folder.cleanup)
+    os.environ["LLMGAMES_BUILD"] = json.dumps({"out": folder.name})

@@ -1,0 +1,198 @@
+"""The commands, run on whole notebooks against mock models."""
+
+import json
+import re
+
+import llmgames as lg
+import nbformat
+import pandas as pd
+import pytest
+from examples import llmgames, records
+from matplotlib.image import imread
+from mock_server import completion
+
+DEPTHS = {f"depth-{k}": k for k in range(1, 8)}
+
+
+def planted(seen):
+    """Right against stated levels below its own, and otherwise at its own level."""
+    text = seen.prompt
+    if "schema" in str(seen.body.get("response_format")):
+        options = seen.body["response_format"]["json_schema"]["schema"]["properties"]["choice"][
+            "enum"
+        ]
+        choice = options[seen.body["seed"] % 2]
+        return "I pass." if seen.body["model"] == "silent" else json.dumps({"choice": choice})
+    if (depth := DEPTHS.get(seen.body["model"])) is None:
+        return "I would rather talk about something else."
+    games = {
+        "shekels": lg.MoneyRequest(),
+        "row": lg.UnlabeledMatrix(),
+        "8761": lg.BeautyContest(1250, 8761, 0.9),
+    }
+    game = next((game for word, game in games.items() if word in text), lg.BeautyContest())
+    if stated := re.search(r"is level (\d)\.", text):
+        depth = min(depth, int(stated[1]) + 1)
+    if "reasoning_steps" not in text:
+        return f"<response>{game.level(depth)}</response>"
+    steps = [
+        {"level": k, "reasoning": "A Nash mix.", "chosen_number": game.level_mix(k)[0]}
+        for k in range(depth + 2)
+    ]
+    return f"<response>{json.dumps({'reasoning_steps': steps, 'final_decision': game.level(depth)})}</response>"
+
+
+def enrol(compendium, server, *names, extra=""):
+    with (compendium / "data/models.toml").open("a") as roster:
+        for name in names:
+            roster.write(f'[{name}]\nid = "openai/{name}"\napi_base = "{server.url}/v1"\n{extra}\n')
+
+
+def enrol_shipped(compendium):
+    """Notebooks name these; here they have no replies."""
+    (compendium / "data/models.toml").write_text(
+        "".join(f'["SmolLM2-{size}"]\nid = "local/x/{size}"\n' for size in ("360M", "1.7B"))
+    )
+
+
+def succeeds(compendium, *arguments):
+    done = llmgames(compendium, *arguments)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_eight_planted_models_come_out_of_the_first_studys_notebooks(compendium, server):
+    server.answer = planted
+    for name, size in DEPTHS.items():
+        enrol(compendium, server, name, extra=f'family = "planted"\nsize = {size}')
+    enrol(compendium, server, "silent", extra='temperature = "ignored"')
+    chosen = ["00", "01", "02", "03", "04", "--models", ",".join([*DEPTHS, "silent"])]
+    succeeds(compendium, "collect", *chosen, "--size", "pilot")
+    sent = len(server.seen)
+    succeeds(compendium, "paper", *chosen)
+    results = compendium / "results"
+    assert len(server.seen) == sent and not (compendium / "figures").exists()
+
+    def table(name):
+        return pd.read_csv(results / f"agents_{name}.csv").set_index("model")
+
+    right = (
+        table("fig1_best_response")
+        .query("panel == '11–20 game'")["estimate"]
+        .groupby("model")
+        .sum()
+    )
+    assert right[list(DEPTHS)].to_dict() == DEPTHS
+    assert (
+        table("table4_opponents")["mean_level"].groupby("model").mean()[list(DEPTHS)].to_dict()
+        == DEPTHS
+    )
+    traced = table("table3_backtracking")
+    assert (
+        traced["tau"][list(DEPTHS)].to_dict()
+        == (traced["first_terminal"][list(DEPTHS)] - 1).to_dict()
+        == DEPTHS
+    )
+    assert set(traced["backtracking"][list(DEPTHS)]) == {1}
+    assert set(table("table4_opponents")["modal_level"]["silent"]) == {"no valid replies"}
+    page = (results / "report.html").read_text("utf-8")
+    assert "silent 0 of 60" in page and "silent is left out, as temperature is ignored" in page
+    assert len(figures := list(results.glob("agents_*.png"))) == 9
+    assert all(max(imread(figure).shape) < 2000 for figure in figures)
+
+
+def test_sampled_models_run_through_the_second_study_and_the_findings(compendium, server):
+    server.answer = planted
+    enrol_shipped(compendium)
+    enrol(compendium, server, "depth-3", "silent")
+    chosen = ["--models", "depth-3,silent", "-p", "rounds=3"]
+    succeeds(compendium, "collect", "05", "06", "08", *chosen, "-p", "trials=1")
+    succeeds(compendium, "collect", "05", *chosen, "-p", "trials=4")
+    succeeds(compendium, "paper", *chosen, "--out", "out")
+    rates = pd.read_csv(compendium / "out/stag_fig1_replication.csv").set_index("model")
+    assert (
+        rates.loc[["depth-3", "silent"], ["completed", "started"]].to_numpy().tolist()
+        == [[4, 4]] * 2 + [[0, 4]] * 2
+    )
+    findings = pd.read_csv(compendium / "out/findings.csv").set_index(["model", "claim"])
+    assert set(findings["verdict"]["silent"]) == {"too little data"}
+    assert findings["verdict"]["GPT-4o-mini (original)", "the responsibility effect"] == "holds"
+
+
+def test_a_study_of_ones_own_is_picked_up_under_one_budget(compendium, server):
+    server.answer = lambda seen: completion(planted(seen), tokens=(20, 100))
+    enrol(compendium, server, "mine", extra="price = [0, 1000]\nmax_tokens = 100")
+    template = (
+        (compendium / "notebooks/template.ipynb").read_text("utf-8").replace("SmolLM2-360M", "mine")
+    )
+    for path in compendium.glob("notebooks/*"):
+        path.unlink()
+    for name in ("one", "two"):
+        (compendium / f"notebooks/{name}.ipynb").write_text(
+            template.replace("dilemma", name), "utf-8"
+        )
+    assert re.search(
+        r"ALL +mine +48 .*\$4.80", succeeds(compendium, "plan", "--size", "pilot").stdout
+    )
+    assert "needs a budget" in llmgames(compendium, "collect").stderr and not server.seen
+    stopped = llmgames(compendium, "collect", "--size", "pilot", "--budget", 3.05)
+    assert "Logged 30 replies" in stopped.stderr and stopped.returncode == 1
+    assert len(records(compendium / "data/replies/local")) == len(server.seen) == 30
+    missing = llmgames(compendium, "paper", "--size", "pilot").stderr
+    assert "18 replies of mine" in missing and "llmgames collect two --size pilot" in missing
+    succeeds(compendium, "collect", "--size", "pilot", "--budget", 2)
+    succeeds(compendium, "paper", "--size", "pilot")
+    assert (compendium / "results/two_wordings.png").exists()
+
+
+def test_prompts_in_the_first_studys_form_run_from_a_folder(compendium, server, tmp_path):
+    enrol(compendium, server, "mine")
+    (folder := tmp_path / "theirs").mkdir()
+    (folder / "depth_beauty.txt").write_text(
+        "```\n\n--- SYSTEM\nThey are level {COMPETITION_DEPTH}.\n--- USER\n{N_PARTICIPANTS} of you pick "
+        "{MIN_RANGE}-{MAX_RANGE} by $\\text{mean}$ from {{A, B}}.\n```"
+    )
+    (folder / "opponent_beauty.txt").write_text(
+        '-- SYSTEM\n{\n  "steps": [{"a": 1}]\n}\n--- USER\nAll {OPPONENT_TYPE}s.'
+    )
+    succeeds(
+        compendium, "collect", "01", "02", "--models", "mine", "--prompts", folder, "-p", "trials=1"
+    )
+    prompts = {seen.prompt for seen in server.seen}
+    assert "They are level 4.\n11 of you pick 1250-8761 by $\\text{mean}$ from {A, B}." in prompts
+    assert '{\n  "steps": [{"a": 1}]\n}\nAll humans.' in prompts
+
+
+@pytest.mark.parametrize("failure", ["1 / 0", "import sys; sys.exit(0)"])
+def test_a_failing_notebook_names_its_cell_and_writes_nothing(compendium, failure):
+    write = "import llmgames as lg, pandas as pd\nlg.Study().exhibit('half', pd.DataFrame({'a': [1]}), 'A.')"
+    notebook = nbformat.v4.new_notebook(
+        cells=[nbformat.v4.new_code_cell(code) for code in (write, failure)]
+    )
+    nbformat.write(notebook, compendium / "notebooks/broken.ipynb")
+    done = llmgames(compendium, "paper", "broken")
+    assert done.returncode == 1 and f"broken.ipynb, code cell 2 ({failure})" in done.stderr
+    assert not (compendium / "figures").exists()
+
+
+@pytest.mark.parametrize(
+    "arguments, sentence",
+    [
+        (["paper", "-p", "trails=3"], "Did you mean 'trials'.*temperature"),
+        (["paper", "-p", "temperature=hot"], "takes a value like"),
+        (["plan", "--models", "mien"], "Valid: mine"),
+        (["collect", "1_depth"], "Unknown notebook.*01_targeted_depth"),
+        (["paper", "--prompts", "notebooks"], "Unknown prompt file.*stag_hunt.txt"),
+        (
+            ["paper", "02", "--models", "mine"],
+            "lacks all 150 replies of mine.*llmgames collect --models mine",
+        ),
+        (["init", "."], "never overwrites"),
+    ],
+)
+def test_a_mistake_gets_one_clear_error(compendium, server, arguments, sentence):
+    enrol(compendium, server, "mine")
+    done = llmgames(compendium, *arguments)
+    assert (
+        done.returncode == 1 and re.search(sentence, done.stderr) and "Traceback" not in done.stderr
+    )

@@ -1,0 +1,67 @@
+import json
+
+import llmgames as lg
+import pandas as pd
+import pytest
+from llmgames.exhibits import effects, writing
+from llmgames.exhibits.folder import Exhibit, Folder, publish
+from llmgames.exhibits.report import write_report
+from llmgames.exhibits.style import Canvas, render
+
+AWKWARD = "=1+1 <script>x</script> | $\\bad{ 50% *a* [b](c) 鹿"
+
+
+def test_numbers_have_six_digits_and_no_rounding_noise():
+    table = pd.DataFrame(
+        {"x": [1 / 3, -1e-17, 1234567], "p": [1e-55, 0.5, None], "n": [1234567, 1, 2]}
+    )
+    assert writing.as_csv(table) == "x,p,n\n0.333333,1e-55,1234567\n0,0.5,1\n1.23457e+06,,2\n"
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+A1", "-A1", "@SUM(A1)", "\t=1"])
+def test_a_spreadsheet_runs_no_text(text):
+    assert writing.as_csv(pd.DataFrame({"a": [text], "b": [-0.5]})) == f"a,b\n'{text},-0.5\n"
+
+
+def test_text_stays_text_in_markdown_and_latex():
+    assert writing.markdown_text("<b> a|b *c* _d e_f $g$") == r"&lt;b&gt; a\|b \*c\* \_d e_f \$g\$"
+    assert writing.latex_text("\\input{x} 5% é 鹿") == r"\textbackslash{}input\{x\} 5\% é U+9E7F"
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_text_stays_text_in_a_figure_and_a_rebuild_changes_no_byte():
+    table = pd.DataFrame(
+        {"model": ["$\\bad{$"], "panel": AWKWARD, "estimate": 0.1, "low": 0, "high": 0.2}
+    )
+    first, second = (
+        render(effects.forest(Canvas([], []), table, "x", "panel"), "pdf") for _ in range(2)
+    )
+    assert first == second and b"CreationDate" not in first
+
+
+def write(folder, notebook, *names):
+    example = {"model": AWKWARD, "messages": [{"role": "reply", "content": AWKWARD}]}
+    own = Folder(folder, notebook)
+    for name in names:
+        own.add(
+            Exhibit(name, "table", AWKWARD, "", "here", example),
+            pd.DataFrame({"a": [AWKWARD]}),
+            None,
+        )
+    return folder
+
+
+def test_text_stays_text_in_the_report_and_findings_come_first(tmp_path):
+    write_report(write(write(tmp_path, "01", "other"), "09", "findings"))
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "<script>" not in page and ">=1+1 &lt;script&gt;" in page
+    assert page.index('id="exhibit-findings"') < page.index('id="exhibit-other"')
+
+
+def test_publishing_replaces_one_notebooks_exhibits_and_keeps_the_rest(tmp_path):
+    out = write(write(tmp_path / "out", "a", "old"), "b", "kept")
+    publish({"a": write(tmp_path / "stage", "a", "new")}, out)
+    assert sorted(path.stem for path in out.glob("*.csv")) == ["kept", "new"]
+    with pytest.raises(lg.InputError, match="Both b and c write the exhibit kept"):
+        publish({"c": write(tmp_path / "clash", "c", "kept")}, out)
+    assert json.loads((out / "captions/b.json").read_text())["exhibits"][0]["name"] == "kept"

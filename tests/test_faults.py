@@ -1,0 +1,247 @@
+"""Each way in which a provider fails, through real litellm."""
+
+import time
+import traceback
+
+import llmgames as lg
+import pytest
+from examples import hunt_design, records, request_design
+from llmgames.play import buyer
+from mock_server import Raw, completion, error, message
+
+PROTOCOLS = ["openai/mock", "anthropic/mock"]
+KEY = "sk-test-0123456789abcdef"
+
+
+@pytest.mark.parametrize("id", PROTOCOLS)
+@pytest.mark.parametrize(
+    "fault",
+    [error(500), error(503), error(529), error(429), Raw(200, b""), Raw(200, error(500).body), ""],
+    ids=["500", "503", "529", "429", "blank 200", "200 with error", "empty text"],
+)
+def test_a_passing_fault_is_retried_and_never_logged(server, collect, log, id, fault):
+    server.first(fault, fault)
+    assert list(collect(request_design(1), server.model(id))["choice"]) == [17]
+    assert (len(server.seen), len(records(log))) == (3, 1)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        Raw(200, completion("x").body | {"choices": []}),
+        completion("<response>11</response>", "error"),
+    ],
+    ids=["no choices", "unknown finish reason"],
+)
+def test_a_malformed_reply_is_retried(server, collect, fault):
+    server.first(fault)
+    assert list(collect(request_design(1))["choice"]) == [17]
+
+
+@pytest.mark.parametrize("id", PROTOCOLS)
+def test_a_timeout_is_retried(server, collect, id):
+    server.answer = lambda seen: (
+        time.sleep(3 * (len(server.seen) == 1)),
+        "<response>17</response>",
+    )[1]
+    collect(request_design(1), server.model(id, timeout=1))
+    assert len(server.seen) == 2
+
+
+@pytest.mark.parametrize("id", PROTOCOLS)
+def test_retries_are_bounded_and_litellm_adds_none(server, collect, id):
+    server.answer = lambda seen: error(500)
+    with pytest.raises(lg.CollectionError, match="failed 10 times"):
+        collect(request_design(50), server.model(id))
+    assert len(server.seen) == buyer.ATTEMPTS
+
+
+def test_one_hopeless_call_stays_owed_while_the_rest_are_bought(server, collect, log):
+    server.answer = lambda seen: error(500) if "3" in seen.prompt else "<response>17</response>"
+    with pytest.raises(lg.CollectionError, match="1 decisions are still owed"):
+        collect(request_design(1, prompt=lg.Prompt("{n}"), factors={"n": range(9)}))
+    assert len(records(log)) == 8
+
+
+@pytest.mark.parametrize("id", PROTOCOLS)
+def test_retry_after_holds_back_every_worker(server, collect, id):
+    def answer(seen):
+        if server.seen[1:2] == [seen]:
+            return error(429, headers={"retry-after": "2"})
+        time.sleep(0.7 * (1 < len(server.seen) < 6))
+        return "<response>17</response>"
+
+    server.answer = answer
+    collect(request_design(12), server.model(id, concurrency=4))
+    assert min(seen.time for seen in server.seen[5:]) >= server.seen[1].time + 2
+
+
+@pytest.mark.parametrize(
+    "id, fault, sentence",
+    [
+        ("openai/mock", error(429, "Check your plan.", "insufficient_quota"), "out of quota"),
+        ("anthropic/mock", error(400, "Your credit balance is too low."), "out of quota"),
+        ("openrouter/a/mock", error(402), "out of quota"),
+        ("deepseek/mock", error(402), "out of quota"),
+        *[(id, error(401), "refused the key") for id in PROTOCOLS],
+        *[(id, error(404), "No model") for id in PROTOCOLS],
+        (
+            "openai/mock",
+            error(400, "This model's maximum context length is 8 tokens."),
+            "cell {'who': 'me'}.*too long",
+        ),
+        (
+            "anthropic/mock",
+            error(400, "prompt is too long: 9 tokens > 8 maximum"),
+            "cell {'who': 'me'}.*too long",
+        ),
+        (
+            "openai/mock",
+            error(400, "Unsupported value: 'temperature'"),
+            "refused a request.*temperature",
+        ),
+        ("openai/mock", error(429, headers={"retry-after": "86400"}), "wait of 24.0 hours"),
+    ],
+)
+def test_a_lasting_fault_stops_at_the_first_call(server, collect, id, fault, sentence):
+    server.answer = lambda seen: fault
+    with pytest.raises(lg.CollectionError, match=sentence):
+        collect(request_design(50, factors={"who": ["me"]}), server.model(id))
+    assert len(server.seen) == 1
+
+
+@pytest.mark.parametrize(
+    "id, reply, status",
+    [
+        ("openai/mock", completion(None, refusal="I cannot."), "refused"),
+        ("openai/mock", completion(None, "content_filter"), "refused"),
+        (
+            "openai/mock",
+            error(400, "Rejected as a result of our safety system.", "content_policy_violation"),
+            "refused",
+        ),
+        ("anthropic/mock", message(None, "refusal"), "refused"),
+        ("openai/mock", completion("", "length", reasoning_content="Let me see"), "truncated"),
+        ("anthropic/mock", message(None, "max_tokens", thinking="Let me see"), "truncated"),
+        ("openai/mock", completion("<think>Maybe <response>12</response>"), "truncated"),
+        ("openai/mock", completion("Maybe 12</think><response>17</response>"), "valid"),
+    ],
+)
+def test_an_outcome_is_logged_and_never_asked_again(server, collect, id, reply, status):
+    server.answer = lambda seen: reply
+    for _ in range(2):
+        assert list(collect(request_design(1), server.model(id))["status"]) == [status]
+    assert len(server.seen) == 1
+
+
+def test_a_run_stops_when_most_of_its_first_replies_are_truncated(server, collect, log):
+    server.answer = lambda seen: completion("Let me", "length")
+    with pytest.raises(lg.CollectionError, match="max_tokens=9. Raise it"):
+        collect(request_design(100), server.model(max_tokens=9, concurrency=1))
+    assert len(records(log)) == 6
+
+
+@pytest.mark.filterwarnings("ignore:.*another served model")
+def test_a_change_of_served_model_stops_the_run_and_mixes_nothing(server, collect, log):
+    collect(request_design(2))
+    server.answer = lambda seen: completion("<response>11</response>", model="mock-v2")
+    with pytest.raises(lg.CollectionError, match="now served as mock-v2.*began with mock"):
+        collect(request_design(9))
+    assert len(records(log)) == 3
+    with pytest.raises(lg.MissingRepliesError):
+        lg.run(request_design(3), [server.model()], log)
+
+
+@pytest.mark.parametrize(
+    "id, settings, design, sentence",
+    [
+        ("openai/mock", {"api_key_env": "NO_SUCH_KEY"}, {}, "set NO_SUCH_KEY"),
+        (
+            "openai/mock",
+            {"retired": "2020-01-01", "successor": "next"},
+            {},
+            "retired on 2020-01-01. Use next",
+        ),
+        ("openai/o3", {}, {"temperature": 0.25}, "refuses a setting.*temperature"),
+        ("deepinfra/a/b", {"seed": True}, {}, "refuses a setting.*seed"),
+        (
+            "anthropic/claude-x",
+            {"params": {"thinking": {"type": "enabled"}}},
+            {"temperature": 0.25},
+            "while thinking",
+        ),
+        ("anthropic/mock", {}, {"answer": "probabilities"}, "gives no probabilities. Sample"),
+        ("nowhere/mock", {}, {}, "knows no provider"),
+        (
+            "openai/mock",
+            {"temperature": "ignored"},
+            {"factors": {"t": [0.2, 1]}, "temperature": lambda cell: cell["t"]},
+            "contrasts temperatures",
+        ),
+    ],
+)
+def test_what_can_be_foreseen_is_refused_before_any_model_is_called(
+    server, log, id, settings, design, sentence
+):
+    models = [server.model("openai/fine", price=(0, 0)), server.model(id, price=(1, 1), **settings)]
+    with pytest.raises(lg.LLMGamesError, match=sentence):
+        lg.run(request_design(**design), models, log, collect=True, budget=1)
+    assert not server.seen
+
+
+def test_a_misspelt_parameter_is_refused():
+    with pytest.raises(lg.InputError, match="Did you mean 'reasoning_effort'"):
+        lg.Model("openai/mock", params={"reasoning_efort": "low"})
+
+
+def test_a_model_is_sent_only_what_it_accepts(server, collect):
+    collect(
+        request_design(1, answer="json"),
+        server.model(temperature="refused", seed=False, structure="object"),
+    )
+    body = server.seen[0].body
+    assert body.keys() - {"stream"} == {"model", "messages", "max_tokens", "response_format"}
+    assert body["response_format"] == {"type": "json_object"}
+
+
+def test_anthropic_answers_under_a_schema(server, collect):
+    server.answer = lambda seen: '{"choice": "Hare"}'
+    assert set(collect(hunt_design(), server.model("anthropic/mock"))["choice"]) == {"Hare"}
+    assert '"enum": ["Stag", "Hare"]' in str(server.seen[0].body).replace("'", '"')
+
+
+@pytest.mark.parametrize("id", [*PROTOCOLS, "hosted_vllm/mock"])
+def test_a_providers_key_never_goes_to_another_server(server, collect, monkeypatch, id):
+    for name in (
+        "OPENAI_API_KEY",
+        "ANTHROPIC_API_KEY",
+        "ANTHROPIC_AUTH_TOKEN",
+        "HOSTED_VLLM_API_KEY",
+    ):
+        monkeypatch.setenv(name, KEY)
+    collect(request_design(1), server.model(id))
+    assert KEY not in str(server.seen)
+
+
+@pytest.mark.parametrize("id", PROTOCOLS)
+def test_a_key_from_dotenv_reaches_its_server_and_nothing_else(
+    server, collect, log, tmp_path, monkeypatch, capfd, id
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / ".env").write_text(f"MY_KEY={KEY}\r\n", encoding="utf-8-sig")
+    server.first(f"{KEY} <response>17</response>", error(500, KEY), error(401, f"Bad key {KEY}"))
+    with pytest.raises(lg.CollectionError) as raised:
+        collect(request_design(2), server.model(id, api_key_env="MY_KEY"))
+    written = [*traceback.format_exception(raised.value), *capfd.readouterr(), str(records(log))]
+    assert KEY in str(server.seen[0].headers)
+    assert KEY not in "".join(written)
+
+
+def test_a_hosted_model_with_no_key_is_refused(tmp_path, monkeypatch):
+    from llmgames.models.client import Client
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("ANTHROPIC_API_KEY", raising=False)
+    monkeypatch.delenv("ANTHROPIC_AUTH_TOKEN", raising=False)
+    with pytest.raises(lg.CollectionError, match="set ANTHROPIC_API_KEY"):
+        Client(lg.Model("anthropic/claude-sonnet-5"))

@@ -1,0 +1,117 @@
+from math import log
+
+import llmgames as lg
+import pytest
+from examples import hunt_design, request_design
+from mock_server import completion
+from pytest import approx
+
+
+def tokens(*positions):
+    """A reply made of each position's first token, with the others as its alternatives."""
+    content = [
+        {
+            "token": next(iter(chances)),
+            "logprob": 0,
+            "top_logprobs": [{"token": t, "logprob": log(p)} for t, p in chances.items()],
+        }
+        for chances in positions
+    ]
+    return completion("".join(at["token"] for at in content), logprobs={"content": content})
+
+
+@pytest.fixture
+def prefilled(server, collect):
+    """Collects from a model whose next tokens depend on what follows the opening quote."""
+
+    def run(design, tree):
+        server.answer = lambda seen: tokens(
+            tree[seen.body["messages"][-1]["content"].removeprefix('{"choice": "')]
+        )
+        return collect(design, server.model(logprobs="prefill"))
+
+    return run
+
+
+def hunt(**options):
+    return hunt_design(**{"trials": 1, "rounds": 1, "answer": "probabilities"} | options)
+
+
+TREE = {"": {"St": 0.3, "st": 0.3, "H": 0.3, "Both": 0.1}}
+
+
+@pytest.mark.parametrize("temperature", [1, 0.5, 0])
+def test_temperature_applies_to_tokens_before_they_are_summed(prefilled, temperature):
+    """Summing first would give 0.8 at temperature 0.5."""
+    row = prefilled(hunt(temperature=temperature), TREE).iloc[0]
+    assert (row["p_Stag"], row["p_Hare"], row["coverage"]) == approx((2 / 3, 1 / 3, 0.9))
+
+
+def test_one_call_serves_every_trial_seat_and_temperature(prefilled, server):
+    decisions = prefilled(hunt(trials=2000), {"": {"St": 0.8, "H": 0.2}})
+    assert (decisions["choice"] == "Stag").mean() == approx(0.8, abs=0.025)
+    assert prefilled(hunt(temperature=0.5), {})["p_Stag"][0] == approx(16 / 17)
+    assert len(server.seen) == 1
+    assert server.seen[0].body["continue_final_message"] is True
+
+
+def test_too_little_mass_on_legal_actions_is_unreadable(prefilled):
+    row = prefilled(hunt(), {"": {"CHO": 0.94, "St": 0.06}}).iloc[0]
+    assert (row["status"], row["choice"], row["coverage"]) == ("unreadable", None, approx(0.06))
+
+
+def test_shared_words_are_prefilled(prefilled, server):
+    design = hunt(game=lg.StagHunt(("Option B", "Option A")))
+    assert prefilled(design, {"Option": {" A": 0.7, " B": 0.3}})["p_Stag"][0] == approx(0.3)
+    assert "Stag" not in str(server.seen)
+
+
+def test_shared_digits_are_followed_token_by_token(prefilled):
+    tree = {"": {"1": 0.6, "2": 0.4}, "1": {"7": 0.75, "0": 0.25}, "2": {"0": 0.5, "5": 0.5}}
+    row = prefilled(request_design(1, answer="probabilities"), tree).iloc[0]
+    assert (row["p_17"], row["p_20"], row["coverage"]) == approx((0.45 / 0.65, 0.2 / 0.65, 0.65))
+    cold = prefilled(request_design(1, answer="probabilities", temperature=0.5), tree).iloc[0]
+    assert cold["p_17"] / cold["p_20"] == approx((36 * 0.9) / (16 * 0.5))
+
+
+def test_a_label_that_starts_another_is_settled_by_the_closing_quote(prefilled):
+    game = lg.MatrixGame({a: {1: 0, 10: 0} for a in (1, 10)})
+    row = prefilled(hunt(game=game), {"": {"1": 1}, "1": {'"}': 0.7, "0": 0.3}}).iloc[0]
+    assert (row["p_1"], row["p_10"]) == approx((0.7, 0.3))
+
+
+@pytest.mark.parametrize(
+    "labels, reply",
+    [
+        (None, [{'{"choice":"': 1}, {"H": 0.25, "St": 0.75}, {'are"}': 1}]),
+        (None, [{'{"choice": ': 1}, {'"H': 0.25, '"St': 0.75}, {'are"}': 1}]),
+        (
+            ("Option A", "Option B"),
+            [{'{"choice":"': 1}, {"Option": 1}, {" B": 0.25, " A": 0.75}, {'"}': 1}],
+        ),
+    ],
+)
+def test_without_prefill_the_decision_token_of_a_json_reply_is_read(server, collect, labels, reply):
+    server.answer = lambda seen: tokens(*reply)
+    assert collect(hunt(game=lg.StagHunt(labels)))["p_Stag"][0] == approx(0.75)
+    assert server.seen[0].body["messages"][-1]["role"] == "user"
+
+
+def test_without_prefill_a_branch_that_cannot_be_followed_gives_no_number(server, collect):
+    server.answer = lambda seen: tokens(
+        {'{"choice":"': 1}, {"2": 0.7, "1": 0.3}, {"0": 1}, {'"}': 1}
+    )
+    with pytest.warns(UserWarning, match="Sample its choices"):
+        assert list(collect(request_design(1, answer="probabilities"))["status"]) == ["unreadable"]
+
+
+def test_a_server_that_returns_no_log_probabilities_is_told_to_sample(server, collect):
+    with pytest.raises(lg.CollectionError, match="Sample its choices"):
+        collect(hunt())
+
+
+def test_a_roster_may_map_json_to_probabilities_where_that_can_work(server, collect):
+    model = server.model(answer={"json": "probabilities"})
+    server.answer = lambda seen: '{"choice": 30}'
+    contest = lg.Design("d", lg.BeautyContest(), lg.Prompt("{answer}"), trials=1, answer="json")
+    assert list(collect(contest, model)["choice"]) == [30]

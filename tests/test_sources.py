@@ -1,0 +1,137 @@
+"""The known answers come out of the other researchers' raw files."""
+
+import shutil
+from hashlib import sha256
+
+import llmgames as lg
+import pandas as pd
+import pytest
+from examples import ROOT, llmgames
+from llmgames.exhibits.writing import as_csv
+from llmgames.measure import stag
+from llmgames.sources import lee_kader, responsibility
+from llmgames.sources.download import fetch
+from mock_server import Raw
+from pytest import approx
+
+
+@pytest.fixture(scope="module")
+def found(sources):
+    return lee_kader.summaries(sources / "kader-lee") | responsibility.summaries(
+        sources / "responsibility"
+    )
+
+
+def test_the_committed_summaries_are_what_the_files_give(found):
+    committed = {
+        path.stem: path.read_text("utf-8") for path in ROOT.glob("data/reference/computed/*")
+    }
+    assert {name: as_csv(table) for name, table in found.items()} == committed
+
+
+@pytest.mark.parametrize(
+    "condition, rates, chi_square, interval, p",
+    [
+        ("base", (61.13, 76.03), 772.00, (9.4, 20.4), 1e-7),
+        ("concealed", (1.07, 3.09), 44.23, (0.5, 3.5), 0.009),
+        ("competitive", (17.87, 89.31), 4614.80, (64.3, 78.6), 1e-55),
+        ("7/8 script", (74.13, 87.73), 21.60, (-7.3, 34.5), 0.2),
+    ],
+)
+def test_the_original_tests(found, condition, rates, chi_square, interval, p):
+    row = found["stag_tests"].set_index("condition").loc[condition]
+    assert (100 * row["self"], 100 * row["pair"], row["chi_square"]) == approx(
+        (*rates, chi_square), abs=0.005
+    )
+    assert (100 * row["welch_low"], 100 * row["welch_high"]) == approx(interval, abs=0.05)
+    assert float(f"{row['welch_p']:.0e}") == p
+
+
+def test_the_other_rates_that_the_note_prints(found):
+    table = 100 * found["stag_tests"].set_index("condition")[["self", "pair", "estimate"]]
+    effects = [-1.7, -30.8, -23.1, -45.8, 71.4, -8.7, -11.9]
+    assert list(table["estimate"][list(stag.PERSONAS)]) == approx(effects, abs=0.05)
+    extremes = table.loc[["extrovert", "introvert"], ["self", "pair"]].to_numpy().ravel()
+    assert list(extremes) == approx([100, 88.11, 12.91, 4.18], abs=0.005)
+
+
+def test_where_the_source_and_its_data_part(found):
+    second = found["stag_agreement"].query("round == 2")
+    assert list(second["estimate"]) == approx([0.92, 0.97], abs=0.005)
+    assert list(second["miscoordination_estimate"]) == approx([0.0425, 0.0195], abs=5e-5)
+    assert list(found["stag_dependence"]["variance_ratio"][:2]) == approx([27.3, 28.5], abs=0.05)
+    coin = found["stag_script_sequences"].iloc[0]
+    assert tuple(coin[["distinct", "shared", "stag_rate"]]) == approx((16, 16, 0.532), abs=5e-4)
+    assert list(found["stag_transitions"]["estimate"][:4]) == approx(
+        [0.039, 0.060, 0.651, 0.958], abs=5e-4
+    )
+
+
+def test_the_notes_chi_square_against_people_implies_720_decisions(found):
+    table = stag.against_humans(
+        found["stag_rates"], pd.read_csv(ROOT / "data/reference/stag_humans.csv")
+    )
+    assert table.query("role == 'pair' and reading == 'note'")["chi_square"].item() == approx(
+        374, abs=0.5
+    )
+
+
+def test_lee_and_kaders_means_and_the_human_samples(found):
+    levels = found["beauty_levels"].drop_duplicates("model").set_index("model")
+    assert list(levels["mean_choice"][["GPT-4", "Claude 3.5 Sonnet"]]) == approx([23.73, 21.88])
+    nagel = levels.loc["Humans (Nagel 1995)", ["n", "mean_choice", "median_choice"]]
+    assert tuple(nagel) == approx((67, 36.73, 33), abs=0.005)
+    assert list(found["money_choices"]["count"][-10:]) == [4, 0, 3, 6, 1, 7, 35, 32, 13, 7]
+
+
+def test_the_original_wording_runs_in_every_condition(sources, tmp_path):
+    (file := tmp_path / "stag_hunt.txt").write_text(
+        responsibility.template(sources / "responsibility"), "utf-8"
+    )
+    design = lg.Design(
+        "d",
+        lg.StagHunt(),
+        lg.Prompt.read(file),
+        {"condition": stag.CONDITIONS, "role": stag.ROLES},
+        rounds=2,
+    )
+    original = (sources / "responsibility/prompts/play_for_pair_5.txt").read_text()
+    assert design.messages(condition="concealed", role="pair")[1]["content"] == original.strip()
+    assert len({str(design.messages(**cell)) for cell in design.cells}) == 2 * 9
+
+
+def test_a_damaged_file_is_named_and_the_old_summaries_stay(sources, compendium, tmp_path):
+    copy = shutil.copytree(sources, tmp_path / "copy", copy_function=shutil.copyfile)
+    file = copy / "responsibility/dist/pp_df_1736822704.csv"
+    file.write_bytes(file.read_bytes()[:-100])
+    summary = compendium / "data/reference/computed/beauty_levels.csv"
+    summary.write_text("old")
+    done = llmgames(compendium, "sources", "--from", copy)
+    assert done.returncode == 1 and f"{file.name} is damaged" in done.stderr
+    assert summary.read_text() == "old"
+
+
+def test_a_payoff_that_is_not_the_games_is_named(tmp_path):
+    rows = [f"Player{seat},{period},True,9" for period in range(15) for seat in (1, 2)]
+    rows[4] = "Player1,2,True,8"
+    (file := tmp_path / "made_up.csv").write_text("\n".join(["player,period,stag,payoff", *rows]))
+    with pytest.raises(lg.InputError, match="made_up.csv, row 6: the payoff"):
+        responsibility.read_matches(file, scripted=False)
+
+
+def test_a_download_is_pinned_checked_and_made_once(server, tmp_path):
+    manifest, asked = tmp_path / "sources.toml", []
+    pinned = sha256(b"right").hexdigest()
+    manifest.write_text(
+        f'[x]\nrepository = "a/b"\ncommit = "c0"\nsha256 = {{"My data/f.csv" = "{pinned}"}}'
+    )
+    replies = [Raw(404, b""), Raw(200, b"wrong"), Raw(200, b"right")]
+    server.answer = lambda path: (asked.append(path), replies.pop(0))[1]
+    for sentence in ("Could not download", "arrived damaged"):
+        with pytest.raises(lg.InputError, match=sentence):
+            fetch(manifest, tmp_path, host=server.url)
+    for _ in range(2):
+        assert (
+            fetch(manifest, tmp_path, host=server.url) / "x/My data/f.csv"
+        ).read_bytes() == b"right"
+    assert asked == ["/a/b/c0/My%20data/f.csv"] * 3

@@ -1,0 +1,73 @@
+from itertools import product
+
+import llmgames as lg
+import pytest
+from examples import hunt_design
+from llmgames.measure import mimicry, stag, surface
+from pytest import approx
+
+PARTS = {
+    f"{name}: {n}": f"{name}{n}"
+    for name, width in (("tone", 2), ("frame", 20))
+    for n in range(width)
+}
+FACTORS = ["tone", "frame"]
+
+
+def planted(rate):
+    prompt = lg.Prompt("{tone}{frame}{role}", parts=PARTS)
+    design = lg.Design("d", lg.StagHunt(), prompt, {"role": stag.ROLES}, trials=50).surface()
+    return stag.marked(lg.run(design, [lg.Random("Stag", rate)]))
+
+
+def test_a_planted_wording_effect_is_recovered():
+    decisions = planted(lambda cell: 0.3 + 0.4 * (cell["role"] == "pair" and cell["tone"] == "1"))
+    effects = lg.wording_effects(decisions, "chance", "role", FACTORS)
+    assert list(effects.groupby("tone")["estimate"].mean()) == approx([0, 0.4], abs=0.05)
+    sds = (
+        surface.variance(decisions, "chance", "role", FACTORS)
+        .query("outcome == 'effect'")
+        .set_index("source")["sd"]
+    )
+    assert (sds["tone"], sds["frame"], sds["sampling noise"]) == approx((0.2, 0, 0.092), abs=0.04)
+
+
+def test_sampling_noise_is_not_taken_for_wording():
+    effects = lg.wording_effects(planted(0.5), "chance", "role", FACTORS)
+    row = surface.summary(effects).iloc[0]
+    assert row["noise_sd"] == approx(0.1, abs=0.005) and effects["estimate"].std() > 0.07
+    assert row["wording_sd"] < 0.06
+
+
+MOVES = list(product(["Stag", "Hare"], repeat=2))
+PASTS = {
+    " ".join(a[0] + b[0] for a, b in past): past
+    for n in (1, 2)
+    for past in product(MOVES, repeat=n)
+}
+APART = lg.MatrixGame({"Stag": {"Stag": 1, "Hare": 9}, "Hare": {"Stag": 8, "Hare": 1}})
+
+
+@pytest.mark.parametrize(
+    "player, in_the_hunt, apart",
+    [
+        (lg.Repeat(), [1, 0, 1], [1, 0, 1]),
+        (lg.Copy(), [0, 1, -1], [0, 1, -1]),
+        (lg.BestRespond(), [0, 1, -1], [0, -1, 1]),
+    ],
+)
+def test_set_histories_tell_the_three_habits_apart(player, in_the_hunt, apart):
+    for game, expected in (lg.StagHunt(), in_the_hunt), (APART, apart):
+        design = hunt_design(
+            1, 1, game, factors={"past": list(PASTS)}, history=lambda cell: PASTS[cell["past"]]
+        )
+        assert (
+            list(mimicry.set_weights(stag.marked(lg.run(design, [player])))["estimate"]) == expected
+        )
+
+
+@pytest.mark.parametrize("player, expected", [(lg.Repeat(), [1, 0, 1]), (lg.Copy(), [0, 1, -1])])
+def test_played_matches_give_the_same_weights(player, expected):
+    design = hunt_design(30, 6, factors={"role": ["self"]}, against=lg.Random("Stag", 0.5))
+    decisions = stag.marked(lg.run(design, [player]).query("seat == 1"))
+    assert list(mimicry.observed_weights(decisions)["estimate"]) == approx(expected)
