@@ -63,11 +63,11 @@ def level_lines(ax: Axes, game: BeautyContest) -> None:
 
 
 def step_panel(
-    canvas: Canvas, ax: Axes, name: str, rows: pd.DataFrame, game: BeautyContest
+    canvas: Canvas, ax: Axes, name: str, rows: pd.DataFrame, game: BeautyContest, steps: int
 ) -> None:
     line(ax, rows, "step", **canvas.look(name))
     level_lines(ax, game)
-    for row in rows.iloc[:: -(-len(rows) // 7)].itertuples():
+    for row in rows.iloc[:: -(-steps // 6)].itertuples():
         ax.text(row.step, game.high, f"{row.reached:.0%}", ha="center", va="bottom", fontsize=7)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.margins(x=0.08)
@@ -79,7 +79,7 @@ def trace_steps(
     silent = pd.DataFrame({"model": [name for name in asked if name not in set(table["model"])]})
     figure, panels = canvas.by_model(pd.concat([table, silent]), size=(3, 2.8))
     for ax, name, rows in panels:
-        step_panel(canvas, ax, name, rows, game)
+        step_panel(canvas, ax, name, rows, game, int(table["step"].max()))
     label_axes(figure, "Step (top: share that reach it)", "Mean number at the step")
     return figure
 
@@ -93,7 +93,7 @@ def trace_detail(canvas: Canvas, table: pd.DataFrame, game: BeautyContest, name:
                   orientation="horizontal", color=canvas.look(name)["color"])  # fmt: skip
         left.xaxis.set_major_locator(MaxNLocator(integer=True))
         level_lines(left, game)
-        step_panel(canvas, right, name, steps, game)
+        step_panel(canvas, right, name, steps, game, len(steps))
     else:
         say(left, "no valid traces")
     left.set(title=f"{wrap(name, 30)}: final numbers", xlabel="Traces", ylabel="Number")

@@ -31,7 +31,7 @@ def dodged(ax: Axes, rows: pd.DataFrame, x: str, offset: float, label: str, **lo
 def bars(
     ax: Axes, rows: pd.DataFrame, at: Any, label: str | None = None, width: float = 0.8, **look: Any
 ) -> None:
-    errors = {"yerr": whiskers(rows), "error_kw": {"elinewidth": 0.7, "ecolor": "#333333"}}
+    errors = {"yerr": whiskers(rows), "error_kw": {"elinewidth": 0.7, "ecolor": "#777777"}}
     ax.bar(at, rows["estimate"].to_numpy(float), width, label=label, **errors, **look)
 
 

@@ -91,8 +91,8 @@ class Canvas:
             entries |= dict(zip(labels, handles, strict=True))
         for name in self.names(table) if table is not None else ():
             if table is not None and (reason := absence(table, name, value)):
-                entries.pop(literal(name), None)
-                entries[f"{literal(name)} ({reason})"] = figure.axes[0].plot([], [], " ")[0]
+                blank = figure.axes[0].plot([], [], " ")[0]
+                entries[f"{literal(name)} ({reason})"] = entries.pop(literal(name), blank)
         if entries:
             across = figure.get_figwidth() / (0.065 * max(map(len, entries)) + 0.7)
             columns = max(1, min(len(entries), int(across)))

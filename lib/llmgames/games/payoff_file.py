@@ -41,22 +41,15 @@ def read_payoffs(path: str | Path) -> dict[Any, dict[Any, Any]]:
 
 
 def split(path: str | Path, rows: list[Row]) -> tuple[Row, list[Row]]:
-    """The header is the first row that fills about as many cells as the widest. Titles do not."""
-    filled = [sum(map(bool, row.cells)) for row in rows]
-    last_title = max((i for i, n in enumerate(filled[:-2]) if max(filled[: i + 1]) < 2), default=-1)
-    start = last_title + 1
-    while start + 2 < len(rows) and not any(map(holds_payoff, rows[start + 1].cells[1:])):
-        start += 1
-    if len(rows) - start < 2 or filled[start] < 2:
-        raise InputError(
-            f"{path} holds no payoff table. Put seat 2's actions in a header row, and start each "
-            "row below it with one of seat 1's."
-        )
-    return rows[start], rows[start + 1 :]
-
-
-def holds_payoff(cell: str) -> bool:
-    return all(map(readings, parts(cell, False)))
+    """The header is the first row with two names right of the side column. A title has fewer."""
+    side = next(i for i, cell in enumerate(rows[-1].cells) if cell)
+    for start, row in enumerate(rows[:-1]):
+        if sum(map(bool, row.cells[side + 1 :])) >= 2:
+            return row, rows[start + 1 :]
+    raise InputError(
+        f"{path} holds no payoff table. Put seat 2's actions in a header row, and start each row "
+        "below it with one of seat 1's."
+    )
 
 
 def names(path: str | Path, cells: list[tuple[int, str]]) -> list[Any]:

@@ -15,11 +15,9 @@ def cell_means(
 ) -> pd.DataFrame:
     """Each cell's mean and its sampling variance, `noise`. Probabilities have none."""
     keys = ["model", "wording", *factors, by]
-    exact = decisions.get("coverage", pd.Series(np.nan, decisions.index))
-    exact = exact.where(column == "chance" or column.startswith("p_")).where(
-        decisions["round"] == 1
-    )
-    carried = decisions.assign(_coverage=exact.where(decisions["other_choice"].isna()))
+    weighed = (column == "chance" or column.startswith("p_")) and "coverage" in decisions
+    exact = weighed and (decisions["seat"] == 1).all() and decisions["round"].nunique() == 1
+    carried = decisions.assign(_coverage=decisions["coverage"] if exact else np.nan)
     table, _ = prepare(carried, column, [*keys, "_coverage"], None, None, "auto", True)
     units = table.groupby([*keys, "_unit"], sort=False, dropna=False, observed=True).agg(
         value=("_value", "mean"), coverage=("_coverage", "mean"), n_valid=("_value", "count")

@@ -19,7 +19,8 @@ def gather(paths: list[Path], log: Log, parameters: dict[str, Any]) -> list[Job]
         for path in paths:
             with contextlib.chdir(path.parent):
                 cells.run_designs(path, parameters)
-            if any("lg.run(" in source for source, _ in cells.code_cells(path)):
+            code = "\n".join(source for source, _ in cells.code_cells(path))
+            if "lg.run(" in code and not cells.RUNS.search(code):
                 print(
                     f"{path.name}: only designs given to study.run are seen here.", file=sys.stderr
                 )

@@ -270,7 +270,7 @@ class Study:
 
     def quote(self, name: str, value: float, form: str = ".3g") -> str:
         """`value` as text for a sentence. It also goes to numbers.tex, under `name`."""
-        text = "n/a" if pd.isna(value) else format(value, form).replace("-", "−", value < 0)
+        text = "n/a" if pd.isna(value) else format(value, form).replace("-", "−", int(value < 0))
         self._folder.numbers[re.sub(r"[^a-z0-9.]+", "-", name.lower()).strip("-")] = text
         if not self._visit:
             self._folder.save()

@@ -1,0 +1,154 @@
+"""`make bench`: collection beside bare litellm, replay beside json.loads, and `make paper`."""
+
+import asyncio
+import json
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import median
+
+import llmgames as lg
+from llmgames.play import keys
+from llmgames.play.collector import event_loop
+from llmgames.play.log import FORMAT, Log
+from llmgames.play.match import matches_of
+
+AT_ONCE = 64
+PROMPTS = Path("data/prompts")
+
+
+def timed(work: Callable[[], object]) -> tuple[float, float]:
+    """Seconds of this process's CPU, and of wall time."""
+    cpu, wall = time.process_time(), time.perf_counter()
+    work()
+    return time.process_time() - cpu, time.perf_counter() - wall
+
+
+def requests(calls: int) -> lg.Design:
+    prompt = lg.Prompt.read(PROMPTS / "depth_money.txt")
+    return lg.Design("bench", lg.MoneyRequest(), prompt, {"competition_depth": [1]}, calls)
+
+
+def ours(url: str, calls: int, delay: int) -> tuple[float, float]:
+    model = lg.Model(f"openai/{delay}", api_base=url, concurrency=AT_ONCE, price=(1, 1))
+    with tempfile.TemporaryDirectory(dir=".") as log:  # on the disk that a real log would use
+        return timed(lambda: lg.run(requests(calls), [model], log, collect=True, budget=1000))
+
+
+def bare(url: str, calls: int, delay: int) -> tuple[float, float]:
+    from llmgames.models.client import litellm  # type: ignore[attr-defined]
+
+    queue, messages = iter(range(calls)), requests(1).messages()
+    options = {"api_base": url, "api_key": "none", "max_retries": 0, "max_tokens": 4096}
+
+    async def work() -> None:
+        for seed in queue:
+            await litellm.acompletion(
+                f"openai/{delay}", messages, temperature=1.0, seed=seed, **options
+            )
+
+    async def everyone() -> None:
+        await asyncio.gather(*(work() for _ in range(AT_ONCE)))
+
+    return timed(asyncio.run_coroutine_threadsafe(everyone(), event_loop()).result)
+
+
+def collection(url: str) -> None:
+    bare(url, 100, 0), ours(url, 100, 0)  # imports and first connections
+    runs = [(bare(url, 2000, 200), ours(url, 2000, 200)) for _ in range(3)]
+    (bare_cpu, bare_wall), (cpu, wall) = (
+        map(median, zip(*side, strict=True)) for side in zip(*runs, strict=True)
+    )
+    report("CPU a call, ms", cpu / 2, bare_cpu / 2, "bare litellm", 1.2)
+    report("Wall time of 2,000 calls, s", wall, bare_wall, "bare litellm", 1.2)
+    small, large = (1000 * ours(url, calls, 0)[0] / calls for calls in (1000, 10_000))
+    report("CPU a call at 10,000 calls, ms", large, small, "1,000 calls", 1.2)
+
+
+def hunts() -> lg.Design:
+    factors = {"condition": ["base"], "role": ["self", "pair"]}
+    prompt = lg.Prompt.read(PROMPTS / "stag_hunt.txt")
+    return lg.Design(
+        "bench", lg.StagHunt(), prompt, factors, 2000, 15, answer="json", explain="sentence"
+    )
+
+
+def write_log(folder: Path) -> None:
+    """120,000 made-up records with every field of a real one, each with a reply of its own."""
+    log = Log(folder)
+    with (folder / "bench.jsonl").open("w") as file:
+        for match in matches_of(hunts(), lg.Model("openai/mock")):
+            while missing := match.advance(log):
+                for _, request in missing:
+                    choice = "Stag" if request.key < "8" else "Hare"
+                    reason = (
+                        f"It seems the better bet after what happened so far, {request.key[:8]}."
+                    )
+                    record = {
+                        **{"format": FORMAT, "key": request.key, "address": request.address},
+                        **{"model": "openai/mock", "revision": None, "access": "own endpoint"},
+                        **{"answer": "json", "sent": request.sent, "served": "mock"},
+                        "text": json.dumps({"choice": choice, "reasoning": reason}),
+                        **{"reasoning": None, "finish": "stop", "logprobs": None, "cost": 6e-5},
+                        "tokens": {"input": 300, "output": 25, "reasoning": None},
+                        "move": {"choice": choice, "status": "valid"},
+                        "time": "2026-01-01T00:00:00.000000+00:00",
+                        "versions": {"llmgames": "1.0.0", "litellm": "1.114.2"},
+                    }
+                    log.index(record)
+                    file.write(keys.canonical(record) + "\n")
+
+
+def replay(folder: Path) -> None:
+    def read() -> None:
+        with (folder / "bench.jsonl").open() as file:
+            for line in file:
+                json.loads(line)
+
+    reading = median(timed(read)[1] for _ in range(3))
+    _, wall = timed(lambda: lg.run(hunts(), [lg.Model("openai/mock")], folder))
+    report("Replay of 120,000 decisions, s", wall, reading, "json.loads", 10)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
+        1e9 if sys.platform == "darwin" else 1e6
+    )
+    print(f"Peak memory of that replay: {peak:.2f} GB (target: under 1)", flush=True)
+
+
+def report(measure: str, value: float, baseline: float, name: str, target: float) -> None:
+    ratio = f"{value / baseline:.2f} × (target: at most {target})"
+    print(f"{measure}: {value:.2f} against {baseline:.2f} for {name}, {ratio}", flush=True)
+
+
+def main() -> None:
+    os.environ["TQDM_DISABLE"] = "1"
+    with subprocess.Popen(
+        [sys.executable, "-m", "benchmarks.server"], stdout=subprocess.PIPE
+    ) as server:
+        try:
+            assert server.stdout
+            url = f"http://127.0.0.1:{int(server.stdout.readline())}/v1"
+            in_own_process(collection, url)
+        finally:
+            server.terminate()
+    with tempfile.TemporaryDirectory() as folder:
+        in_own_process(write_log, Path(folder))
+        in_own_process(replay, Path(folder))
+        command = [sys.executable, "-m", "llmgames", "paper", "--out", f"{folder}/figures"]
+        _, wall = timed(lambda: subprocess.run(command, check=True, capture_output=True))
+    print(f"A full paper on {os.cpu_count()} cores: {wall:.0f} s (target: about 120)")
+
+
+def in_own_process(work: Callable[..., None], argument: object) -> None:
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        pool.submit(work, argument).result()
+
+
+if __name__ == "__main__":
+    main()
