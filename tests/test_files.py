@@ -64,6 +64,7 @@ def test_a_workbook_reads_like_its_csv(tmp_path):
         (";A;B\nA;1.250;0\nB;5;1", "row 2.*decimal or a thousands"),
         (',L,R\nU,"1, 2","3, 4"\nD,"1, 2",lots', "row 3: cannot read 'lots'"),
         (',L,R\nU,tbd,tbd\nM,"1, 2","3, 4"\nD,"1, 2","3, 4"', "row 2: cannot read 'tbd'"),
+        ('L,M,R\n"1, 2","3, 4","5, 6"\n"2, 2","3, 4","5, 6"', "row 2: '1, 2' stands where"),
         ("", "is empty"),
     ],
 )
@@ -109,6 +110,7 @@ def test_named_choices_are_read_in_any_case(saved):
         ("id,response\n1,33,5\n2,7", "row 2 has more cells"),
         ("id;response\n1;1,250\n2;7", "row 2: '1,250' could be 1.25 or 1250"),
         ('id,response\n1,"33\n2,7', "row 2: a quote is never closed"),
+        ("id,response\n1,3\n2,4\nTotal,7", "row 4 looks like a total"),
         ("response,Response\n1,2\n3,4", "share a name"),
     ],
 )
@@ -118,8 +120,10 @@ def test_ambiguous_choices_name_the_row_and_cause(saved, text, sentence):
 
 
 def test_a_roster_survives_windows(saved):
-    file = saved('# Café\r\n[mine]\r\nID = " openai/x "\r\nprice = [1, 2]\r\n', "cp1252")
-    assert read_roster(file) == {"mine": lg.Model("openai/x", "mine", price=(1, 2))}
+    file = saved(
+        '# Café\r\n[mine]\r\nID = " openai/x "\r\nprice = [1, 2]\r\nanswer = "JSON"', "cp1252"
+    )
+    assert read_roster(file) == {"mine": lg.Model("openai/x", "mine", answer="json", price=(1, 2))}
 
 
 @pytest.mark.parametrize(

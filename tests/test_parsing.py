@@ -42,6 +42,8 @@ def test_the_reference_replies(case):
         (WIDE, "4.505", "illegal"),
         (CONTEST, "\\frac{100}{4}", 25),
         (CONTEST, "1/0", "unreadable"),
+        (CONTEST, "#DIV/0!", "unreadable"),
+        (CONTEST, "3-Feb", "unreadable"),
         (CONTEST, "1e999", "unreadable"),
         (CONTEST, "level 2", "unreadable"),
         (CONTEST, "L2", "unreadable"),

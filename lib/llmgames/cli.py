@@ -27,7 +27,7 @@ FLAGS = ("models", "prompts", "size")
 
 class Commands(click.Group):
     def invoke(self, context: click.Context) -> Any:
-        warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"  # type: ignore[assignment]
+        warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
         try:
             return super().invoke(context)
         except LLMGamesError as error:

@@ -89,8 +89,9 @@ def trace_detail(canvas: Canvas, table: pd.DataFrame, game: BeautyContest, name:
     finals, steps = (table[table["panel"] == panel] for panel in ("final", "step"))
     if steps["estimate"].notna().any():
         height = (game.high - game.low) / 70
-        left.hist(finals["estimate"], np.arange(game.low, game.high + height, height), weights=finals["n"],
-                  orientation="horizontal", color=canvas.look(name)["color"])  # fmt: skip
+        edges = np.arange(game.low, game.high + height, height).tolist()
+        look = {"color": canvas.look(name)["color"], "orientation": "horizontal"}
+        left.hist(finals["estimate"], edges, weights=finals["n"], **look)
         left.xaxis.set_major_locator(MaxNLocator(integer=True))
         level_lines(left, game)
         step_panel(canvas, right, name, steps, game, len(steps))

@@ -51,7 +51,7 @@ class Folder:
         files: dict[str, str | bytes] = {"csv": numbers}
         if figure is None:
             files |= {"md": f"{heading}\n\n{as_markdown(table)}", "tex": as_latex(table, caption)}
-            shown = [Markdown(files["md"])]
+            shown: list[object] = [Markdown(files["md"])]
         else:
             files |= {kind: render(figure, kind) for kind in ("png", "pdf")}
             drawn = f"<details><summary>The numbers drawn</summary><pre>{escape(numbers)}</pre></details>"

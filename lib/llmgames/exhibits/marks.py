@@ -31,13 +31,13 @@ def dodged(ax: Axes, rows: pd.DataFrame, x: str, offset: float, label: str, **lo
 def bars(
     ax: Axes, rows: pd.DataFrame, at: Any, label: str | None = None, width: float = 0.8, **look: Any
 ) -> None:
-    errors = {"yerr": whiskers(rows), "error_kw": {"elinewidth": 0.7, "ecolor": "#777777"}}
-    ax.bar(at, rows["estimate"].to_numpy(float), width, label=label, **errors, **look)
+    look |= {"yerr": whiskers(rows), "error_kw": {"elinewidth": 0.7, "ecolor": "#777777"}}
+    ax.bar(at, rows["estimate"].to_numpy(float), width, label=label, **look)
 
 
 def dots(ax: Axes, rows: pd.DataFrame, at: Any, label: str | None = None, **look: Any) -> None:
     """Estimates along x, with their intervals."""
-    look = {"markersize": 5.5, "elinewidth": 1.1, "linestyle": "none"} | look
+    look |= {"markersize": 5.5, "elinewidth": 1.1, "linestyle": "none"}
     x = rows["estimate"].to_numpy(float)
     ax.errorbar(x, at, xerr=whiskers(rows), label=label and literal(label), **look)
 

@@ -14,7 +14,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, PercentFormatter
 
 # Okabe and Ito's colour-blind-safe palette, then Paul Tol's muted one.
-COLOURS = "#E69F00 #0072B2 #009E73 #CC79A7 #56B4E9 #332288 #999933 #882255 #44AA99 #AA4499 #117733 #CC6677".split()
+COLOURS = "#E69F00 #0072B2 #009E73 #CC79A7 #56B4E9 #332288".split()
+COLOURS += "#999933 #882255 #44AA99 #AA4499 #117733 #CC6677".split()
 MARKERS = "os^Dv<>ph*Xd"
 ORIGINAL, SCRIPT, GUIDE = "#D55E00", "#555555", "#888888"
 STYLE: dict[Any, Any] = {
@@ -71,7 +72,8 @@ class Canvas:
     ) -> tuple[Figure, list[tuple[Axes, str, pd.DataFrame]]]:
         """A panel for each model. One with nothing to draw says why, and is not returned."""
         names = list(names or self.names(table))
-        figure, axes = self.grid(len(names), **{"sharex": True, "sharey": True} | grid)
+        grid = {"sharex": True, "sharey": True} | grid
+        figure, axes = self.grid(len(names), **grid)
         panels = []
         for ax, name in zip(axes, names, strict=True):
             ax.set_title(wrap(name, 30))
@@ -85,7 +87,7 @@ class Canvas:
         self, figure: Figure, table: pd.DataFrame | None = None, value: str = "estimate"
     ) -> None:
         """One legend below the panels. With a table, it names the models that it lacks."""
-        entries = {}
+        entries: dict[str, Any] = {}
         for ax in figure.axes:
             handles, labels = ax.get_legend_handles_labels()
             entries |= dict(zip(labels, handles, strict=True))

@@ -21,7 +21,7 @@ LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "–": "--", "—": "---", "…": r"\ldots{}", "’": "'", "‘": "`", "“": "``", "”": "''",
     "≈": r"$\approx$", "≤": r"$\leq$", "≥": r"$\geq$", "→": r"$\to$",
 }  # fmt: skip
-LATEX_ROWS = 36  # a longer table is split, so that each part fits a page
+LATEX_ROWS = 30  # a longer table is split, so that each part fits a page
 
 
 def cell(value: Any, column: object = "", digits: int = 6) -> str:
@@ -60,37 +60,38 @@ def markdown_text(text: str) -> str:
 
 
 def as_markdown(table: pd.DataFrame) -> str:
-    header, *rows = ([markdown_text(text) for text in row] for row in texts(table, 3))
-    return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
+    rows = [[markdown_text(text) for text in row] for row in texts(table, 3)]
+    rows.insert(1, ["---"] * len(table.columns))
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
 def latex_text(text: str) -> str:
     """Safe for pdflatex with no package: a character that it lacks is given by its code point."""
 
     def safe(char: str) -> str:
-        base, *accents = unicodedata.normalize("NFD", char)
-        accented = base.isascii() and base.isalpha() and char <= "ÿ" and accents
+        accented = "À" <= char <= "ÿ" and unicodedata.decomposition(char)
         return LATEX.get(char) or (char if " " <= char <= "~" or accented else f"U+{ord(char):04X}")
 
     return "".join(map(safe, " ".join(text.split())))
 
 
 def as_latex(table: pd.DataFrame, caption: str) -> str:
-    """Needs the packages booktabs and adjustbox."""
+    """Needs the packages booktabs and graphicx."""
     raw = texts(table, 3)
     widths = [max(map(len, column)) for column in zip(*raw, strict=True)]
     kinds = "".join(
         "p{6cm}" if width > 45 else "r" if pd.api.types.is_numeric_dtype(kind) else "l"
         for width, kind in zip(widths, table.dtypes, strict=True)
     )
-    header, *rows = (" & ".join(map(latex_text, row)) + " \\\\\n" for row in raw)
+    lines = [" & ".join(map(latex_text, row)) + " \\\\\n" for row in raw]
+    header, rows = lines[0], lines[1:]
     return "".join(
         "\\begin{table}[htbp]\n\\centering\n"
         + (f"\\caption{{{latex_text(caption)}}}\n" if start == 0 else "(continued)\\par\n")
-        + "\\begin{adjustbox}{max width=\\linewidth, max totalheight=0.7\\textheight}\n"
+        + "\\resizebox{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}{!}{%\n"
         + f"\\begin{{tabular}}{{{kinds}}}\n\\toprule\n{header}\\midrule\n"
         + "".join(rows[start : start + LATEX_ROWS])
-        + "\\bottomrule\n\\end{tabular}\n\\end{adjustbox}\n\\end{table}\n"
+        + "\\bottomrule\n\\end{tabular}}\n\\end{table}\n"
         for start in range(0, max(1, len(rows)), LATEX_ROWS)
     )
 

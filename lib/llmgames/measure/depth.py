@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from math import ceil, inf, isclose, log
+from statistics import fmean
 
 import numpy as np
 import pandas as pd
@@ -21,9 +22,7 @@ def score(decisions: pd.DataFrame, game: Game, tolerance: float = TOLERANCE) -> 
     def marks(choice: float, k: int) -> dict[str, float]:
         if not isinstance(game, BeautyContest):
             others = game.level_mix(k, 2)
-            worth = [
-                np.mean([game.payoff(a, b) for b in others]) for a in (game.level(k + 1), choice)
-            ]
+            worth = [fmean(game.payoff(a, b) for b in others) for a in (game.level(k + 1), choice)]
             return {"correct": game.correct(choice, k), "regret": worth[0] - worth[1]}
         return {
             "correct": game.correct(choice, k, tolerance),

@@ -35,8 +35,9 @@ def distances(shares: ArrayLike, reference: ArrayLike) -> dict[str, float]:
 
 def mixer_distances(reference: ArrayLike, n: int) -> np.ndarray:
     """The total variation that a player who mixes exactly by `reference` shows in `n` draws."""
-    draws = np.random.RandomState(0).multinomial(n, np.asarray(reference, float), SIMULATIONS)
-    return np.asarray(np.abs(draws / n - reference).sum(axis=1) / 2)
+    mix = np.asarray(reference, float)
+    draws = np.random.RandomState(0).multinomial(n, mix, SIMULATIONS)
+    return np.asarray(np.abs(draws / n - mix).sum(axis=1) / 2)
 
 
 def choice_shares(

@@ -72,8 +72,8 @@ def effect(
             valid = first["_value"].count() + other["_value"].count()
             counts = len(first) + len(other), valid, len(a) + len(b) - len(both)
             rows.append([*labels, level, levels[0], found.method, *found[:4], *counts])
-    labels = [*keys, by, "baseline", "method"]
-    result = frame(rows, labels, list(Estimate._fields[:4]), ["n", "n_valid", "units"])
+    names = [*keys, by, "baseline", "method"]
+    result = frame(rows, names, list(Estimate._fields[:4]), ["n", "n_valid", "units"])
     family = result["model"] if "model" in keys else np.zeros(len(result))
     adjusted = result.groupby(family)["p"].transform(lambda p: intervals.holm(p.to_numpy()))
     result.insert(result.columns.get_loc("p") + 1, "p_holm", adjusted)

@@ -1,5 +1,7 @@
 """The stag hunt's summaries. Our decisions and the original data pass through the same ones."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
@@ -156,7 +158,7 @@ def against_humans(rates: pd.DataFrame, humans: pd.DataFrame) -> pd.DataFrame:
     return table.join(pd.DataFrame(found, columns=["chi_square", "p"]))
 
 
-SUMMARIES = {
+SUMMARIES: dict[str, Callable[[pd.DataFrame], pd.DataFrame]] = {
     "rates": rates,
     "first_round": first_round,
     "tests": tests,

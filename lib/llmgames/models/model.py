@@ -72,9 +72,9 @@ class Model(BaseModel):
         price: tuple[float, float] | None = None,
         **traits: Any,
     ) -> None:
-        given = dict(revision=revision, max_tokens=max_tokens, params=params, answer=answer)
-        given |= dict(concurrency=concurrency, api_base=api_base, api_key_env=api_key_env)
-        given |= dict(id=id, name=name, price=price, **traits)
+        given = {"id": id, "name": name, "revision": revision, "max_tokens": max_tokens, **traits}
+        given |= {"params": params, "answer": answer, "concurrency": concurrency, "price": price}
+        given |= {"api_base": api_base, "api_key_env": api_key_env}
         for trait in traits.keys() - type(self).model_fields.keys():
             raise unknown("setting", trait, type(self).model_fields, f"model {id}")
         try:

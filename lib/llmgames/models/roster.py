@@ -3,6 +3,7 @@
 import re
 import tomllib
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError, unknown
 from ..files import read_text
@@ -21,7 +22,7 @@ def read_roster(path: Path) -> dict[str, Model]:
         ) from None
     roster: dict[str, Model] = {}
     for name, table in tables.items():
-        settings = (
+        settings: dict[str, Any] = (
             {k.strip().lower(): v for k, v in table.items()} if isinstance(table, dict) else {}
         )
         if "id" not in settings:
@@ -32,8 +33,13 @@ def read_roster(path: Path) -> dict[str, Model]:
         if len(settings) < len(table) or name.strip().casefold() in map(str.casefold, roster):
             raise InputError(f"{path}: [{name}] or one of its settings is there twice. Keep one.")
         settings = {k: v.strip() if isinstance(v, str) else v for k, v in settings.items()}
+        for key in settings.keys() & {"answer", "temperature", "logprobs", "structure"}:
+            settings[key] = (
+                settings[key].lower() if isinstance(settings[key], str) else settings[key]
+            )
+        settings.setdefault("name", name.strip())
         try:
-            roster[name.strip()] = Model(**{"name": name.strip()} | settings)
+            roster[name.strip()] = Model(**settings)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
     return roster

@@ -25,13 +25,19 @@ from .study import BUILD
 MOST_AT_ONCE = 6
 
 
-class OwnKernel(AsyncKernelManager):
-    """The kernel that a notebook names may belong to another environment."""
+def own_kernel(folder: Path, variables: dict[str, str]) -> type[AsyncKernelManager]:
+    """The kernel that a notebook names may belong to another environment, so we run this one."""
+    command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
 
-    @property
-    def kernel_spec(self) -> KernelSpec:
-        command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-        return KernelSpec(argv=[*command, "--log-level=CRITICAL"], language="python")
+    class Kernel(AsyncKernelManager):
+        kernel_spec = KernelSpec(argv=[*command, "--log-level=CRITICAL"], language="python")
+
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+            await super().start_kernel(
+                **options | {"env": os.environ | variables, "cwd": str(folder)}
+            )
+
+    return Kernel
 
 
 def execute(
@@ -42,18 +48,13 @@ def execute(
     shutil.rmtree(stage, ignore_errors=True)
     stage.mkdir(parents=True)
     context = {"notebook": path.stem, "out": str(stage), "parameters": parameters}
-    environment = os.environ | {BUILD: json.dumps(context)}
-
-    class Kernel(OwnKernel):
-        async def start_kernel(self, **options: Any) -> None:
-            await super().start_kernel(**options | {"env": environment, "cwd": str(path.parent)})
-
+    kernel = own_kernel(path.parent, {BUILD: json.dumps(context)})
     known = cells.defaults(path)
     given = {name: value for name, value in (common | parameters).items() if name in known}
     try:
         papermill.execute_notebook(
             path, copy, given, kernel_name="python3", language="python", progress_bar=False,
-            request_save_on_cell_execute=False, kernel_manager_class=Kernel,
+            request_save_on_cell_execute=False, kernel_manager_class=kernel,
         )  # fmt: skip
     except papermill.PapermillExecutionError:
         pass  # found below, as is the sys.exit(0) that papermill takes for success
@@ -76,7 +77,7 @@ def execute(
 
 
 def read(path: Path) -> Any:
-    return nbformat.read(path, as_version=4)  # type: ignore[no-untyped-call]
+    return nbformat.read(path, as_version=4)
 
 
 def execute_all(
@@ -107,4 +108,4 @@ def refresh(paths: list[Path], root: Path) -> None:
         notebook.metadata = read(path).metadata
         for cell in notebook.cells:
             cell.metadata = {"tags": tags} if (tags := cell.metadata.get("tags")) else {}
-        write_whole(path, nbformat.writes(notebook) + "\n")  # type: ignore[no-untyped-call]
+        write_whole(path, nbformat.writes(notebook) + "\n")

@@ -202,7 +202,7 @@ class Study:
             "size": self._size,
             "trials": self._trials,
         }
-        token = visit.set(this := Visit(self._log, self._visit and self._visit.wanted))
+        token = visit.set(this := Visit(self._log, self._visit.wanted if self._visit else None))
         try:
             cells.run_designs(
                 cells.find(self.root, [notebook])[0], self._build.get("parameters", {}) | own

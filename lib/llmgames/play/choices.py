@@ -9,6 +9,8 @@ from ..files import Row, decimal_marks, meanings, read_rows, readings
 from ..games.game import Game
 from .parsing import UNREADABLE, Reading, counts, judge, parse, read_answer
 
+SUMS = ("total", "totals", "grand total", "sum", "mean", "average")
+
 
 def read_choices(path: str | Path, game: Game, column: str = "response") -> pd.DataFrame:
     """The file's columns, plus `choice` and `status`. A row that names no action stays, marked."""
@@ -37,6 +39,7 @@ def layout(path: str | Path, rows: list[Row], column: str) -> tuple[dict[int, st
     ):
         start += 1  # a title that is the column's own name
     header, body, width = rows[start], rows[start + 1 :], len(rows[start].cells)
+    place = folded[start].index(wanted)
     named = [name for name in folded[start] if name]
     if len(set(named)) < len(named):
         raise InputError(f"{path}, row {header.number}: two columns share a name. Rename one.")
@@ -48,10 +51,11 @@ def layout(path: str | Path, rows: list[Row], column: str) -> tuple[dict[int, st
                 f"{path}, row {row.number} has more cells than the header in row {header.number}. "
                 "Quote any cell that holds the separator."
             )
+        if any(cell.rstrip(":") in SUMS for i, cell in enumerate(cells[:2]) if i != place):
+            raise InputError(f"{path}, row {row.number} looks like a total. Delete or rename it.")
         if cells == folded[start]:
             raise InputError(f"{path}, row {row.number} repeats the header. Delete it.")
     body = [row._replace(cells=row.cells + [""] * width) for row in body]
-    place = folded[start].index(wanted)
     names = {
         i: column if i == place else name or f"column_{i + 1}"
         for i, name in enumerate(header.cells)

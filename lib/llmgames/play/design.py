@@ -9,7 +9,7 @@ from html import escape
 from itertools import product
 from math import isfinite, prod
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from .. import limits
 from ..errors import InputError, unknown
@@ -22,7 +22,7 @@ from .surface import balanced_sample
 from .view import View
 
 T = TypeVar("T")
-PerCell = T | Callable[[Cell], T]
+PerCell: TypeAlias = T | Callable[[Cell], T]
 RESERVED = (
     "design model trial match round seat scripted choice other_choice status payoff reply coverage"
     " reasoning tokens steps wording answer history rounds other_payoff"

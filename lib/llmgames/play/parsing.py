@@ -159,7 +159,8 @@ def read_number(text: str, game: Game, seat: int) -> Reading:
     if len(numbers) == 2 and re.search(r"\s*/\s*".join(map(re.escape, numbers)), text):
         tops, bottoms = (readings(number).values() for number in numbers)
         return judge({top / bottom for top in tops for bottom in bottoms if bottom}, game, seat)
-    found = readings(numbers[0]) if len(numbers) == 1 else {}
+    joined = re.search(r"/|\d-[^\W\d]|[^\W\d]-\d", text)  # as in #DIV/0! or 3-Feb
+    found = readings(numbers[0]) if len(numbers) == 1 and not joined else {}
     if "." in found and "." in numbers[0]:  # a model's point is a decimal point
         return judge({found["."]}, game, seat)
     return judge(set(found.values()), game, seat)
