@@ -134,6 +134,14 @@ def test_an_outcome_is_logged_and_never_asked_again(server, collect, id, reply, 
     assert len(server.seen) == 1
 
 
+def test_a_hosts_own_word_for_a_finished_reply_is_accepted(server, collect):
+    reply = completion("<response>17</response>")
+    reply.body["choices"][0]["native_finish_reason"] = "completed"
+    server.answer = lambda seen: reply
+    collect(request_design(1), server.model("openrouter/a/mock"))
+    assert len(server.seen) == 1
+
+
 def test_a_run_stops_when_most_of_its_first_replies_are_truncated(server, collect, log):
     server.answer = lambda seen: completion("Let me", "length")
     with pytest.raises(lg.CollectionError, match="max_tokens=9. Raise it"):

@@ -123,6 +123,7 @@ def test_table_six_quotes_a_recorded_sentence_or_says_there_is_none():
         ("a", 15, "No.", None),
         ("b", 15, "No.", None),
     )
+    decisions["steps"] = None  # the words count, even where a model ignored the format
     table = heuristics.tally(decisions, "focal", heuristics.in_words(heuristics.focal_point))
     assert table[["count", "example"]].to_numpy().tolist() == [
         [1, "So 15 is focal."],

@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from examples import hunt_design
-from llmgames.measure import findings, power
+from llmgames.measure import findings, power, stag
 from pytest import approx
 from scipy import stats
 
@@ -28,6 +28,34 @@ def test_few_or_constant_units_get_the_intervals_of_newcombes_table_2(second, fi
     row = lg.effect(cells(a=rate(*first), b=rate(*second)), "x", "arm").iloc[0]
     assert (row["low"], row["high"]) == approx(interval, abs=1e-4)
     assert (row["p"] < 0.05) == (row["low"] > 0)
+
+
+@pytest.mark.parametrize("n", [1, 2, 3, 4, 8, 20])
+def test_all_or_nothing_matches_raise_few_false_alarms_however_few_they_are(n):
+    """The exact rate, summed over every outcome."""
+    arms = [np.array(rate(k, n), float) for k in range(n + 1)]
+    rejected = np.array([[power.rejects(a, b) for a in arms] for b in arms])
+    for p in (0.1, 0.3, 0.5):
+        chances = stats.binom.pmf(range(n + 1), n, p)
+        assert chances @ rejected @ chances <= 0.06
+
+
+def test_a_match_that_the_other_seat_ended_is_no_disagreement():
+    design = hunt_design(10, 2, factors={"role": ["self"]})
+    decisions = lg.run(design, [lg.Fixed("Stag")]).assign(scripted=False)
+    last = (decisions["round"] == 2) & (decisions["trial"] <= 4)
+    decisions.loc[last & (decisions["seat"] == 2), ["choice", "status"]] = None, "unreadable"
+    decisions.loc[last & (decisions["seat"] == 1), "other_choice"] = None
+    assert (
+        stag.agreement(stag.marked(decisions))[["estimate", "n_valid"]].to_numpy().tolist()
+        == [[1, 6]] * 2
+    )
+    assert lg.average(decisions.query("seat == 1"), "payoff")["units"][0] == 6
+
+
+def test_a_model_that_lacks_a_cell_is_not_judged():
+    decisions = pd.DataFrame({"model": ["a", "a", "b"], "level": [0, 1, 0], "scripted": False})
+    assert set(findings.whole(decisions, ["level"], 2)["model"]) == {"a"}
 
 
 def test_numbers_get_welchs_test():

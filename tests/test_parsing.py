@@ -58,6 +58,13 @@ def test_the_reference_replies(case):
         (MATRIX, "A good question", "unreadable"),
         (MATRIX, "Z", "illegal"),
         (HUNT, "I choose Stag!", "Stag"),
+        (HUNT, "Stag is too risky", "unreadable"),
+        (HUNT, "Stag, because it pays most", "Stag"),
+        (MATRIX, "N/A", "unreadable"),
+        (MONEY, "undercut 20", "unreadable"),
+        (MONEY, "My final answer is 16 NIS (to be safe)", 16),
+        (CONTEST, "2/3 of the average", "unreadable"),
+        (CONTEST, "1,000", "illegal"),
         (HUNT, "not Stag", "unreadable"),
         (CONCEALED, "option_a", "Hare"),
         (CONCEALED, "B", "Stag"),
@@ -109,6 +116,7 @@ def test_a_trace_cut_anywhere_is_truncated(wrapper):
     [
         ('{"choice": "17", "choice": "18"}', "unreadable"),
         ('{"choice": 17 or 18}', "unreadable"),
+        ('{"choice": 17} or else {"choice": 11}', "unreadable"),
         ('{"choice": true}', "unreadable"),
         ('{"choice": NaN}', "unreadable"),
         ('{"choice": ["17"]}', "unreadable"),
@@ -117,10 +125,14 @@ def test_a_trace_cut_anywhere_is_truncated(wrapper):
         ('{"choice": "17", "x": ' + "[" * 5000 + "]" * 5000 + "}", "unreadable"),
         ("<response>17</response>" + " " * limits.REPLY_CHARACTERS, "unreadable"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_what_is_ambiguous_or_past_a_limit_gives_no_choice(reply, status):
     assert lg.parse(reply, MONEY).status == status
+
+
+def test_a_step_below_the_range_is_held_at_its_end():
+    assert lg.parse(TRACE.replace('"5005.5"', "1145"), WIDE).steps == (1250, 4505)
 
 
 def test_the_finish_reason_outranks_the_text():

@@ -105,9 +105,23 @@ def test_without_prefill_a_branch_that_cannot_be_followed_gives_no_number(server
         assert list(collect(request_design(1, answer="probabilities"))["status"]) == ["unreadable"]
 
 
-def test_a_server_that_returns_no_log_probabilities_is_told_to_sample(server, collect):
-    with pytest.raises(lg.CollectionError, match="Sample its choices"):
-        collect(hunt())
+@pytest.mark.parametrize(
+    "logprobs", [None, {"content": [{"token": "{", "logprob": 0, "top_logprobs": []}]}]
+)
+def test_a_server_that_returns_no_log_probabilities_is_told_to_sample(server, collect, logprobs):
+    server.answer = lambda seen: completion('{"choice": "Stag"}', logprobs=logprobs)
+    with pytest.raises(lg.CollectionError, match=r"Sample its choices.*at most \$0.10"):
+        collect(hunt(), server.model(price=(0, 1000), max_tokens=100), budget=1)
+
+
+def test_a_study_shows_as_many_matches_as_were_collected(server, compendium, monkeypatch):
+    server.answer = lambda seen: tokens({"St": 0.9, "H": 0.1})
+    model, design = server.model(logprobs="prefill"), hunt(trials=20, rounds=2)
+    monkeypatch.chdir(compendium / "notebooks")
+    for trials in (2, 300):
+        lg.run(design.with_trials(trials), [model], collect=True)
+        assert lg.Study([model]).run(design)["match"].nunique() == trials
+    assert list(compendium.glob("data/replies/local/*.jsonl"))
 
 
 def test_a_roster_may_map_json_to_probabilities_where_that_can_work(server, collect):

@@ -16,9 +16,10 @@ from .errors import InputError, LLMGamesError, MissingRepliesError, unknown
 from .models.roster import look_up
 from .notebook import cells
 from .notebook.gathering import gather
-from .notebook.study import SIZES, home_log
+from .notebook.study import SIZES
 from .play import collector
 from .play.budget import money
+from .play.log import home_log
 from .play.planning import plan_jobs
 
 FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)

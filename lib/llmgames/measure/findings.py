@@ -45,7 +45,7 @@ def judge(
     slack: float = 0,
     gate: Mapping[str, str] | None = None,
     wording: Mapping[str, str] | None = None,
-    absent: str = "not recorded",
+    absent: str = "not recorded in full",
 ) -> pd.DataFrame:
     """One row for each of `models`, and for any other model that `table` has.
 
@@ -69,6 +69,12 @@ def judge(
         numbers = row[["estimate", "low", "high", "n_valid"]]
         rows.append([claim, model, result, *numbers, test, note, robustness, row.get("origin")])
     return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def whole(decisions: pd.DataFrame, keys: Sequence[str], cells: int) -> pd.DataFrame:
+    """The models that have all `cells` of `keys`. A claim is not judged on part of its design."""
+    seen = decisions[["model", *keys]].drop_duplicates()["model"].value_counts()
+    return decisions[decisions["model"].map(seen).eq(cells) & ~decisions["scripted"]]
 
 
 def nothing() -> pd.DataFrame:

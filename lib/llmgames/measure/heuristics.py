@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..games.beauty import BeautyContest
 from .intervals import wilson
-from .traces import backtracks, traces_in
+from .traces import backtracks
 
 KEYWORDS = {"cycl*": r"cycl\w*", "dominant": "dominant", "mix*": r"mix\w*", "nash": "nash"}
 FIELD = re.compile(r"""["']?\b\w{1,30}["']\s?:|</?\w{1,20}>|```\w*""")
@@ -60,7 +60,7 @@ def focal_point(text: str) -> str | None:
 
 
 def backtracking(row: pd.Series, game: BeautyContest) -> str | None:
-    if not backtracks(row["steps"], row["choice"], game):
+    if not isinstance(row["steps"], tuple) or not backtracks(row["steps"], row["choice"], game):
         return None
     steps = ", ".join("?" if x is None else f"{x:g}" for x in row["steps"])
     return f"steps {steps}; final {row['choice']:g}"
@@ -76,7 +76,7 @@ def tally(
     """For each model, how many traces the rule finds, and the first of them."""
     rows = []
     for model, group in decisions[~decisions["scripted"]].groupby("model", sort=False):
-        traces = traces_in(group)
+        traces = group[group["status"] == "valid"]
         found = list(filter(None, (rule(row) for _, row in traces.iterrows())))
         example = found[0] if found else "no match" if len(traces) else "no valid replies"
         example = example if len(example) <= LONGEST_QUOTE else example[:LONGEST_QUOTE] + " …"

@@ -91,8 +91,9 @@ def finished(decisions: pd.DataFrame) -> pd.Series:
     def over(*names: str) -> list[Any]:
         return [decisions[n].to_numpy() for n in names if n in decisions] or [np.zeros(len(usable))]
 
-    two_seats = (decisions["seat"] == 2).groupby(over("design")).transform("any")
-    usable &= ~two_seats | decisions["other_choice"].notna()
+    answered = decisions["other_choice"].notna()
+    repeated = (decisions["seat"] == 2) | (answered & (decisions.get("round", 1) > 1))
+    usable &= answered | ~repeated.groupby(over("design")).transform("any")
     return usable.groupby(over("design", "model", "match"), dropna=False).transform("all")
 
 

@@ -11,6 +11,7 @@ Units = NDArray[np.float64]
 Bounds = tuple[float, float]
 FEW = 50  # units; below it, Welch's interval covers a rate too rarely when pairs lock in
 Z = float(special.ndtri(0.975))
+VERY_FEW = 10  # units; below it, Newcombe's interval needs a continuity correction
 LARGEST_Z = 30
 RATE = (0.0, 1.0)
 
@@ -34,13 +35,14 @@ def wilson(rate: float, n: int, z: float = Z) -> Bounds:
     return max(0, min(rate, centre - half)), min(1, max(rate, centre + half))
 
 
-def span_of(units: Units, bounds: Bounds, z: float = Z) -> Bounds:
+def span_of(units: Units, bounds: Bounds, z: float = Z, corrected: bool = False) -> Bounds:
     """An interval for a mean that stays open when the units are few or all alike."""
     centre, n = float(units.mean()), len(units)
+    step = 0.5 / n if n < VERY_FEW and corrected else 0
     if bounds == RATE:
-        return wilson(centre, n, z)
+        return wilson(max(0, centre - step), n, z)[0], wilson(min(1, centre + step), n, z)[1]
     if constant(units):  # a share of units too rare to have been seen could lie at either bound
-        unseen = wilson(0, n, z)[1]
+        unseen = wilson(step, n, z)[1]
         return centre + unseen * (bounds[0] - centre), centre + unseen * (bounds[1] - centre)
     half = -special.stdtrit(n - 1, special.ndtr(-z)) * units.std(ddof=1) / sqrt(n)
     return max(bounds[0], centre - half), min(bounds[1], centre + half)
@@ -72,7 +74,7 @@ def difference(
     parts = [units.var(ddof=1) / len(units) if len(units) > 1 else 0 for units in (first, second)]
     variance = sum(parts) - 2 * shared
     fragile = constant(first) or constant(second) or (bounds == RATE and min(sizes) < FEW)
-    if variance > 1e-15 and min(sizes) > 1 and not (fragile and method == "auto"):
+    if variance > 1e-15 and min(sizes) > 1 and not (fragile and bounds and method == "auto"):
         welch = sum(parts) ** 2 / sum(v * v / (n - 1) for v, n in zip(parts, sizes, strict=True))
         freedom = min(sizes) - 1 if paired else welch
         half = special.stdtrit(freedom, 0.975) * sqrt(variance)
@@ -94,7 +96,7 @@ def newcombe(first: Units, second: Units, bounds: Bounds, correlation: float) ->
     gap = b - a
 
     def reach(z: float) -> Bounds:
-        (a_low, a_high), (b_low, b_high) = span_of(first, bounds, z), span_of(second, bounds, z)
+        (a_low, a_high), (b_low, b_high) = (span_of(x, bounds, z, True) for x in (first, second))
         arms = (b - b_low, a_high - a), (b_high - b, a - a_low)
         below, above = (sqrt(x * x + y * y - 2 * correlation * x * y) for x, y in arms)
         return below, above
@@ -103,7 +105,7 @@ def newcombe(first: Units, second: Units, bounds: Bounds, correlation: float) ->
         return abs(gap) - reach(z)[gap < 0]
 
     z = 0.0
-    if abs(gap) > 1e-12:
+    if short_of_zero(0) > 1e-12:
         z = (
             LARGEST_Z
             if short_of_zero(LARGEST_Z) > 0

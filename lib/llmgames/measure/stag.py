@@ -87,6 +87,7 @@ def tests(decisions: pd.DataFrame) -> pd.DataFrame:
 
 def agreement(decisions: pd.DataFrame) -> pd.DataFrame:
     """How often a pair agrees in each round, beside p² + (1 − p)² for that round's Stag rate."""
+    decisions = decisions.assign(status=decisions["status"].where(finished(decisions), "ended"))
     table = average(decisions[decisions["seat"] == 1], "agree", ["role", "round"])
     p = average(decisions, "stag", ["role", "round"])["estimate"]
     missed = average(decisions.assign(missed=~decisions["agree"]), "missed", "role")

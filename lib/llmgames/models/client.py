@@ -32,6 +32,7 @@ OUT_OF_CREDIT = re.compile(
 )
 BLOCKED = re.compile(r"content_policy_violation|'code': 'content_filter'")
 FINISHES = {"stop", "length", "content_filter", "tool_calls", "end_turn", "stop_sequence"}
+FINISHES |= {"completed", "complete", "finished", "stop_token"}
 FINISHES |= {"max_tokens", "refusal", "tool_use", "eos", "eos_token", "model_length", "safety"}
 
 
@@ -179,21 +180,19 @@ class Client:
         said = " ".join(self.scrub(str(error)).split())[:400]
         details = f"{error} {getattr(error, 'body', '')}"
         if status == 402 or OUT_OF_CREDIT.search(details):
-            return CollectionError(f"The account for {name} is out of quota or credit. Top it up.")
+            return TurnedAway(f"The account for {name} is out of quota or credit. Top it up.")
         if isinstance(error, litellm.ContextWindowExceededError):
-            return CollectionError(f"In {where}, the prompt is too long for {name}. Shorten it.")
+            return TurnedAway(f"In {where}, the prompt is too long for {name}. Shorten it.")
         if isinstance(error, litellm.ContentPolicyViolationError) or BLOCKED.search(details):
             return Blocked()
         if status in (401, 403):
-            return CollectionError(f"The provider refused the key for {name}. Check it. ({said})")
+            return TurnedAway(f"The provider refused the key for {name}. Check it. ({said})")
         if status == 404:
-            return CollectionError(f"No model {self.model.id} is served. Check its id. ({said})")
+            return TurnedAway(f"No model {self.model.id} is served. Check its id. ({said})")
         if status == 429:
             return Transient(said, False, True, retry_after(error))
         if status in (400, 413, 422):
-            return CollectionError(
-                f"{name} refused a request in {where}. Check its settings. ({said})"
-            )
+            return TurnedAway(f"{name} refused a request in {where}. Check its settings. ({said})")
         turned_away = status in (502, 503, 529)
         return Transient(said, not turned_away, retry_after=retry_after(error))
 
@@ -242,19 +241,24 @@ class Client:
         }
 
 
+class TurnedAway(CollectionError):
+    """The provider refused the call for good, and did not charge for it."""
+
+
 class Blocked(Exception):
     """A content filter turned the request away, which is an outcome: `refused`."""
 
 
 def read_logprobs(logprobs: Any) -> list[dict[str, Any]] | None:
     logprobs = logprobs.model_dump() if hasattr(logprobs, "model_dump") else logprobs
-    return [
+    found = [
         {
             "token": at["token"],
             "top": [[t["token"], t["logprob"]] for t in at["top_logprobs"] or ()],
         }
         for at in (logprobs or {}).get("content") or ()
-    ] or None
+    ]
+    return found if any(at["top"] for at in found) else None
 
 
 def retry_after(error: Exception) -> float | None:

@@ -21,11 +21,14 @@ def gather(paths: list[Path], log: Log, parameters: dict[str, Any]) -> list[Job]
                 cells.run_designs(path, parameters)
             code = "\n".join(source for source, _ in cells.code_cells(path))
             if "lg.run(" in code and not cells.RUNS.search(code):
-                print(
-                    f"{path.name}: only designs given to study.run are seen here.", file=sys.stderr
-                )
+                print(f"{path.name}: only designs given to study.run count.", file=sys.stderr)
+            if "study.recall(" in code and set(paths) < set(cells.find(path.parents[1], [])):
+                note = "also shows other notebooks' decisions, which count only if those are named"
+                print(f"{path.name} {note}.", file=sys.stderr)
     finally:
         visit.reset(token)
-    wanted = {(repr(design), model.name): (design, model) for design, model in this.wanted or ()}
-    order = list(dict.fromkeys(name for _, name in wanted))
-    return [matches_of(*wanted[key]) for key in sorted(wanted, key=lambda key: order.index(key[1]))]
+    wanted = this.wanted or []
+    order = list(dict.fromkeys(model.name for _, model in wanted))
+    return [
+        matches_of(*pair) for pair in sorted(wanted, key=lambda pair: order.index(pair[1].name))
+    ]

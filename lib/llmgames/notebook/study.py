@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from html import escape
-from itertools import groupby, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -27,12 +26,13 @@ from ..models.roster import read_roster
 from ..play.collector import owed
 from ..play.decisions import tabulate
 from ..play.design import Design, count
-from ..play.log import Log
+from ..play.log import Log, home_log
 from ..play.match import Match, matches_of, player_named
 from ..play.prompt import Prompt
 from ..play.runner import players_of
 from ..play.seats import answer_format
 from . import cells
+from .partial import at_logged_size, finished, without_gaps
 from .provenance import OURS, Recording, describe_n, with_absent, with_origins
 
 SIZES = ("shipped", "pilot", "full")
@@ -46,6 +46,7 @@ class Visit:
 
     log: Log
     wanted: list[tuple[Design, Model]] | None = None  # when planning or collecting
+    notebook: str = ""  # when recalled by another
     studies: list["Study"] = field(default_factory=list)
 
 
@@ -167,9 +168,9 @@ class Study:
     def _replay(self, design: Design, model: Model, as_logged: bool) -> list[Match]:
         """An added model shows as many trials as it has. Without one, nothing may be missing."""
         log = self._log.load()
-        logged = log.usage[design.name, model.id, model.revision].last_trial
-        if as_logged and logged and not self._trials:
-            design = design.with_trials(logged, at_least=True)
+        usage = log.usage[design.name, model.id, model.revision]
+        if as_logged and not self._trials:
+            design = at_logged_size(design, usage)
         log.used = {}
         matches = matches_of(design, model)
         if (missing := owed([matches], log)) and not self._added:
@@ -177,14 +178,14 @@ class Study:
                 f"Design {design.name} lacks up to {missing.total():,} replies of {model.name}. "
                 f"Collect them with `{self._collect_command()}`."
             )
-        if matches := without_gaps(matches, logged):
+        if matches := without_gaps(matches, usage.last_trial):
             recording = Recording(model, matches, list(log.used.values()), log)
             self._recordings[design.name, model.name] = recording
             self._folder.runs[f"{design.name} {model.name}"] = recording.facts()
         return matches
 
     def _collect_command(self) -> str:
-        words = ["llmgames collect", self._folder.notebook]
+        words = ["llmgames collect", self._visit.notebook if self._visit else self._folder.notebook]
         words += [f"--prompts {self._prompts}"] * bool(self._prompts)
         words += [f"--size {self._size}"] * (self._size != "shipped")
         given = self._build.get("parameters", {}) | (
@@ -202,7 +203,9 @@ class Study:
             "size": self._size,
             "trials": self._trials,
         }
-        token = visit.set(this := Visit(self._log, self._visit.wanted if self._visit else None))
+        token = visit.set(
+            this := Visit(self._log, self._visit.wanted if self._visit else None, notebook)
+        )
         try:
             cells.run_designs(
                 cells.find(self.root, [notebook])[0], self._build.get("parameters", {}) | own
@@ -281,31 +284,3 @@ class Study:
         return Markdown(
             "\n".join(f"- {markdown_text(s)}" for s in sentences) or "Nothing recorded."
         )
-
-
-def home_log(root: Path) -> Log:
-    return Log(root / "data" / "replies", root / "data" / "replies" / "local")
-
-
-def finished(matches: list[Match], log: Log) -> list[Match]:
-    return [match for match in matches if not match.advance(log)]
-
-
-def without_gaps(matches: list[Match], logged: int) -> list[Match]:
-    """The finished matches, less those that finished only by luck.
-
-    With probabilities, a trial that nobody collected can replay if it follows a common path.
-    Counting it would favour common paths.
-    """
-    kept: list[Match] = []
-    for _, group in groupby(matches, lambda match: id(match.seats)):
-        cell = list(group)
-        seat = cell[0].seats[0]
-        if (
-            seat.format == "probabilities"
-            and seat.design.rounds > 1
-            and not all(m.over for m in cell)
-        ):
-            cell = list(takewhile(lambda match: match.over, cell))[:logged]
-        kept += [match for match in cell if match.over]
-    return kept

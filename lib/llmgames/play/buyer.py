@@ -16,7 +16,7 @@ from tenacity import (
 )
 
 from ..errors import CollectionError
-from ..models.client import Blocked, Client, Transient
+from ..models.client import Blocked, Client, Transient, TurnedAway
 from .budget import Budget, dollars, worst_case
 from .keys import Request
 from .log import Log
@@ -99,7 +99,8 @@ class Buyer:
             before = self.log.served[self.model.id, self.model.revision]
             raise CollectionError(
                 f"{self.model.name} is now served as {reply['served']}, but this log began with "
-                f"{before}. Pin that one in the id, or set a new `revision` to start afresh."
+                f"{before}. Go on when that one is served again. A new id or `revision` starts "
+                "afresh, and buys all of this model's replies again."
             )
         if seat.format != "probabilities":
             self._watch_truncation(seat.design.name, reply["finish"])
@@ -138,7 +139,7 @@ class Buyer:
             cost = reserved if failure.billed else 0
             self._slow_down(failure)
             raise
-        except CollectionError:
+        except TurnedAway:
             cost = 0
             raise
         finally:
@@ -165,6 +166,7 @@ class Buyer:
             "revision": self.model.revision,
             "access": self.model.access,
             "answer": seat.format,
+            "trials": seat.condition.trials,
             "sent": request.sent,
             **reply,
             "move": move,
@@ -179,5 +181,6 @@ class Buyer:
             if finishes.count("length") > FIRST_REPLIES // 2:
                 raise CollectionError(
                     f"Most of the first replies of {self.model.name} in design {design} were cut "
-                    f"off at max_tokens={self.model.max_tokens}. Raise it for this model."
+                    f"off at max_tokens={self.model.max_tokens}. Raise it for this model; the "
+                    "replies that it gave under the old cap will then be asked for again."
                 )

@@ -127,11 +127,13 @@ class Design:
         wordings = balanced_sample(varied, sample, seed)
         return replace(self, factors=varied | self._levels, _wordings=wordings)
 
-    def with_trials(self, trials: int, *, at_least: bool = False) -> "Design":
-        """This design with `trials` in each cell; with `at_least`, larger cells stay as they are."""
-        trials, resized = count("trials", trials), copy(self)
-        conditions = [replace(c, trials=max(trials, c.trials * at_least)) for c in self._conditions]
-        resized.__dict__.update(_conditions=conditions, trials=self.trials if at_least else trials)
+    def with_trials(self, trials: PerCell[int]) -> "Design":
+        """This design at another size, without checking its prompts again."""
+        sizes = [trials(c.cell) if callable(trials) else trials for c in self._conditions]
+        pairs = zip(self._conditions, sizes, strict=True)
+        conditions = [replace(c, trials=count("trials", size)) for c, size in pairs]
+        resized = copy(self)
+        resized.__dict__.update(_conditions=conditions, trials=trials)
         resized._check_size()
         return resized
 

@@ -9,7 +9,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from secrets import token_hex
@@ -17,9 +17,12 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
+from .. import home
 from ..errors import LogError
+from .keys import canonical
 
 FORMAT = 1
+USUAL = Path("data/replies")
 TEXT_FIELDS = ("key", "model", "text", "finish", "time")
 Record = dict[str, Any]
 
@@ -47,8 +50,12 @@ class Usage:
     tokens_in: int = 0
     tokens_out: int = 0
     squares_out: int = 0
+    asked: dict[str, int] = field(default_factory=dict)  # trials by cell, for probabilities
 
     def add(self, record: Record) -> None:
+        if record.get("answer") == "probabilities" and isinstance(record.get("trials"), int):
+            cell = canonical(record["address"].get("factors"))
+            self.asked[cell] = max(self.asked.get(cell, 0), record["trials"])
         self.last_trial = max(self.last_trial, record["address"]["trial"])
         tokens_in, tokens_out = record["tokens"]["input"], record["tokens"]["output"]
         if tokens_in and tokens_out is not None:
@@ -179,6 +186,17 @@ class Log:
             f"Cannot write to {self.write_to}: {error.strerror}. What was logged is safe. Free "
             "some space or fix the folder's permissions, then collect again."
         )
+
+
+def home_log(root: Path) -> Log:
+    """A compendium's log. A user's replies go to a subfolder that git ignores."""
+    return Log(root / USUAL, root / USUAL / "local")
+
+
+def open_log(folder: str | Path) -> Log:
+    """`data/replies` means the compendium's log from any folder inside it, such as notebooks/."""
+    root = home.nearest() if Path(folder) == USUAL else None
+    return home_log(root) if root else Log(folder)
 
 
 def lines(path: Path) -> Iterator[bytes]:

@@ -20,9 +20,16 @@ THINKING = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
 RESPONSE = re.compile(r"<\s?(/?)\s?response\s?>", re.IGNORECASE)
 DENIAL = re.compile(r"\b(?:not|no|never|avoid|neither|except|but)\b|n['’]t\b", re.IGNORECASE)
 VAGUE = re.compile(
-    r"\b(?:than|above|below|under|over|least|most|or|minus|negative|half|twice|"
-    r"hundred|thousand|million|level|k)\b|[<>≤≥^±√%]|\\sqrt|\d[k]\b",
+    r"\b(?:or|half|hundred|thousand|million|k|percent|less|more|lower|higher)\b|[<>≤≥^±√%]|\dk\b",
     re.IGNORECASE,
+)
+CLAUSE = re.compile(r"[,.;:!()\n—–]| - |\b(?:because|since|as)\b", re.IGNORECASE)
+# The words that may stand beside a choice. With others, as in 'undercut 20', it may be no choice.
+PLAIN = frozenset(
+    """i d ll m we am my our the a an is be it will would choose chooses pick play request ask for
+    select take go going with name guess say to final answer choice decision response number
+    amount action option strategy row column about around approximately approx roughly exactly so
+    therefore thus of this round""".split()
 )
 
 
@@ -89,13 +96,16 @@ def last_response(text: str) -> tuple[str | None, str | None]:
 
 
 def read_json(text: str, game: Game, seat: int) -> Reading | None:
+    """The last object's decision, unless an earlier one decides otherwise."""
+    found = []
     for pairs in objects(text, DECISION_KEYS):
-        name = next((name for name in DECISION_KEYS if name in pairs), None)
-        if name is not None:
-            found = read_value(pairs[name], game, seat)
+        if name := next((name for name in DECISION_KEYS if name in pairs), None):
             steps = read_steps(pairs.get("reasoning_steps"), game, seat)
-            return Reading(found.choice, found.status, steps) if steps else found
-    return None
+            reading = read_value(pairs[name], game, seat)
+            found.append(replace(reading, steps=steps) if steps else reading)
+    if len({reading.choice for reading in found if reading.status == "valid"}) > 1:
+        return UNREADABLE
+    return found[0] if found else None
 
 
 def steps_beside(text: str, game: Game, seat: int) -> tuple[Choice, ...] | None:
@@ -107,14 +117,19 @@ def steps_beside(text: str, game: Game, seat: int) -> tuple[Choice, ...] | None:
 
 
 def read_steps(steps: Any, game: Game, seat: int) -> tuple[Choice, ...] | None:
-    """Each step's choice; None for a step that names no legal one."""
+    """Each step's choice; None for a step that names none."""
     if not isinstance(steps, list):
         return None
-    return tuple(
-        read_value(next((step[k] for k in STEP_KEYS if k in step), None), game, seat).choice
-        for step in steps
-        if isinstance(step, dict)
-    )
+    values = [next((s[k] for k in STEP_KEYS if k in s), None) for s in steps if isinstance(s, dict)]
+    return tuple(read_step(value, game, seat) for value in values)
+
+
+def read_step(value: Any, game: Game, seat: int) -> Choice:
+    """A step past the end of a range is held at that end, as a level is."""
+    found = read_value(value, game, seat)
+    if found == ILLEGAL and not game.actions(seat) and "." in (number := readings(str(value))):
+        return float(min(max(number["."], game.bounds[0]), game.bounds[1]))
+    return found.choice
 
 
 def read_value(value: Any, game: Game, seat: int) -> Reading:
@@ -156,12 +171,14 @@ def read_number(text: str, game: Game, seat: int) -> Reading:
     numbers = NUMBER.findall(text)
     if DENIAL.search(text) or VAGUE.search(text) or re.search(r"[^\W\d]\d", NUMBER.sub("0", text)):
         return UNREADABLE
+    if not stands_plainly(NUMBER.sub("\0", text), unit=True):
+        return UNREADABLE
     if len(numbers) == 2 and re.search(r"\s*/\s*".join(map(re.escape, numbers)), text):
         tops, bottoms = (readings(number).values() for number in numbers)
         return judge({top / bottom for top in tops for bottom in bottoms if bottom}, game, seat)
-    joined = re.search(r"/|\d-[^\W\d]|[^\W\d]-\d", text)  # as in #DIV/0! or 3-Feb
+    joined = re.search(r"/|\d-[^\W\d]|[^\W\d]{2}-\d", text)  # as in #DIV/0! or 3-Feb
     found = readings(numbers[0]) if len(numbers) == 1 and not joined else {}
-    if "." in found and "." in numbers[0]:  # a model's point is a decimal point
+    if "." in found and ("." in numbers[0] or numbers[0].endswith(",000")):  # English usage
         return judge({found["."]}, game, seat)
     return judge(set(found.values()), game, seat)
 
@@ -183,22 +200,28 @@ def read_name(text: str, game: Game, seat: int) -> Reading:
         exact = [action for label, action in own.items() if spelling(label) == words(text) != []]
         if len(exact) == 1:
             return Reading(exact[0], "valid")
-    named = mentioned(text, list(own))
-    if DENIAL.search(text) or re.search(r"(?i)\bor\b", text) or len(named) > 1:
+    named, marked = mentioned(text, list(own))
+    if DENIAL.search(text) or re.search(r"(?i)\bor\b|/", text) or len(named) > 1:
         return UNREADABLE
-    if named and not (named == ["A"] and re.match(r"A (?!is|as|because|since)[a-z]", text)):
-        return Reading(own[named[0]], "valid")
+    if named:
+        return Reading(own[named[0]], "valid") if stands_plainly(marked) else UNREADABLE
     others = [game.label(action) for action in game.actions(3 - seat)]
     letter = all(len(label) == 1 for label in own) and [len(w) for w in words(text)] == [1]
-    return ILLEGAL if letter or len(mentioned(text, others)) == 1 else UNREADABLE
+    return ILLEGAL if letter or len(mentioned(text, others)[0]) == 1 else UNREADABLE
+
+
+def stands_plainly(marked: str, unit: bool = False) -> bool:
+    """Whether each clause with a mark only states a choice. One word after it may be a `unit`."""
+    marked = re.sub(r"\0\W?[^\W\d]+", "\0", marked) if unit else marked
+    return all(PLAIN.issuperset(words(c)) for c in CLAUSE.split(marked) if "\0" in c)
 
 
 def words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", text.casefold())
 
 
-def mentioned(text: str, labels: list[str]) -> list[str]:
-    """The labels that stand in `text` as whole words, longest first."""
+def mentioned(text: str, labels: list[str]) -> tuple[list[str], str]:
+    """The labels that stand in `text` as whole words, and the text with a mark in their place."""
     named, text = [], text.replace("_", " ")
     for label in sorted(labels, key=len, reverse=True):
         name = re.escape(label.replace("_", " "))
@@ -211,6 +234,6 @@ def mentioned(text: str, labels: list[str]) -> list[str]:
             )
         else:
             name = f"(?<!['’.])(?i:{name})"
-        text, times = re.subn(rf"(?<!\w){name}(?!\w)", "#", text)
+        text, times = re.subn(rf"(?<!\w){name}(?!\w)", "\0", text)
         named += [label] * bool(times)
-    return named
+    return named, text

@@ -13,7 +13,7 @@ from . import keys
 from .budget import dollars
 from .collector import Job
 from .design import Design
-from .log import Log, Usage
+from .log import Log, Usage, open_log
 from .match import matches_of
 from .probabilities import extra_calls
 from .runner import Players, players_of
@@ -38,7 +38,7 @@ class Owed:
 def plan(design: Design, models: Players, log: str | Path = "data/replies") -> pd.DataFrame:
     """The calls, tokens and dollars still owed for each model. An unknown price gives no dollars."""
     jobs = [matches_of(design, player) for player in players_of(design, models)]
-    return plan_jobs(jobs, Log(log).load())
+    return plan_jobs(jobs, open_log(log).load())
 
 
 def plan_jobs(jobs: Sequence[Job], log: Log) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from ..models.model import Model
 from . import collector
 from .decisions import tabulate
 from .design import Design
-from .log import Log
+from .log import open_log
 from .match import matches_of, player_named
 from .seats import Player, identity
 
@@ -29,7 +29,7 @@ def run(
     if not isinstance(collect, bool):
         raise InputError(f"collect is True or False, not {collect!r}.")
     jobs = [matches_of(design, player) for player in players_of(design, models)]
-    replies = Log(log)
+    replies = open_log(log)
     if collect:
         collector.collect(jobs, replies, budget)
     elif any(map(collector.models_in, jobs)):
