@@ -4,6 +4,8 @@ import json
 import os
 import tempfile
 
+import matplotlib.font_manager  # noqa: F401 (else a first cell would report building the font cache)
+
 
 def pytest_configure(config):
     folder = tempfile.TemporaryDirectory()

@@ -20,7 +20,7 @@ MONEY, WIDE, CONTEST, MATRIX, HUNT, CONCEALED = GAMES.values()
 CASES = Path(__file__).with_name("replies.jsonl").read_text("utf-8").splitlines()
 
 
-@pytest.mark.parametrize("case", map(json.loads, CASES))
+@pytest.mark.parametrize("case", [json.loads(line) for line in CASES])
 def test_the_reference_replies(case):
     reading = lg.parse(case["reply"], GAMES[case["game"]])
     assert (reading.choice, reading.status) == (case["choice"], case["status"])

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..measure.intervals import Z
 from .marks import dots, guide, row_labels, row_note, spread
 from .style import GUIDE, ORIGINAL, Canvas, absence, as_points, label_axes, say, wrap
 
@@ -64,9 +63,9 @@ def curve(
             .dropna(subset="estimate")
             .sort_values("estimate", kind="stable")
         )
-        rank, y, half = np.arange(1, len(found) + 1), found["estimate"], Z * found["noise_sd"]
-        if half.gt(0).any():
-            top.vlines(rank, y - half, y + half, color=colour, alpha=0.35, linewidth=1)
+        rank, y = np.arange(1, len(found) + 1), found["estimate"]
+        bounded = np.isfinite(found["low"]).to_numpy()
+        top.vlines(rank[bounded], found["low"][bounded], found["high"][bounded], colour, alpha=0.35)
         top.plot(rank, y, ".", color=colour, markersize=3 if len(found) > 60 else 7)
         guide(top, y=0, dashes="-")
         for row in benchmarks.itertuples() if benchmarks is not None else ():

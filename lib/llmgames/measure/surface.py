@@ -7,52 +7,69 @@ import pandas as pd
 
 from ..errors import InputError
 from .inference import groups, levels_of, matches, prepare
-from .intervals import Z
+from .intervals import Bounds, Estimate, Z, difference
 
 
 def cell_means(
-    decisions: pd.DataFrame, column: str, by: str, factors: Sequence[str]
-) -> pd.DataFrame:
-    """Each cell's mean and its sampling variance, `noise`. Probabilities have none."""
+    decisions: pd.DataFrame,
+    column: str,
+    by: str,
+    factors: Sequence[str],
+    bounds: Bounds | None = None,
+) -> tuple[pd.DataFrame, Bounds | None]:
+    """Each cell's `units`, their mean, and its sampling variance, `noise`; and the column's bounds.
+
+    The probabilities of a one-shot design are exact, and have no noise.
+    """
     keys = ["model", "wording", *factors, by]
     weighed = (column == "chance" or column.startswith("p_")) and "coverage" in decisions
     exact = weighed and (decisions["seat"] == 1).all() and decisions["round"].nunique() == 1
     carried = decisions.assign(_coverage=decisions["coverage"] if exact else np.nan)
-    table, _ = prepare(carried, column, [*keys, "_coverage"], None, None, "auto", True)
-    units = table.groupby([*keys, "_unit"], sort=False, dropna=False, observed=True).agg(
-        value=("_value", "mean"), coverage=("_coverage", "mean"), n_valid=("_value", "count")
-    )
-    cells = units.groupby(keys, sort=False, dropna=False, observed=True).agg(
-        value=("value", "mean"), spread=("value", "var"), units=("value", "count"),
-        coverage=("coverage", "mean"), n_valid=("n_valid", "sum"),
-    )  # fmt: skip
-    noise = (cells["spread"] / cells["units"]).where(cells["coverage"].isna(), 0)
-    return cells.drop(columns=["spread", "units"]).assign(noise=noise).reset_index()
+    table, bounds = prepare(carried, column, [*keys, "_coverage"], None, bounds, "auto", True)
+    options = {"sort": False, "dropna": False, "observed": True}
+    units = table.groupby([*keys, "_unit"], **options)[["_value", "_coverage"]].mean()
+    by_cell = units.groupby(keys, **options)
+    cells = by_cell.mean().set_axis(["value", "coverage"], axis=1)
+    values = by_cell["_value"]
+    cells["noise"] = (values.var() / values.count()).where(cells["coverage"].isna(), 0)
+    cells["units"] = values.agg(list)
+    return cells.reset_index(), bounds
 
 
 def wording_effects(
-    decisions: pd.DataFrame, column: str, by: str, factors: Sequence[str] = ()
+    decisions: pd.DataFrame,
+    column: str,
+    by: str,
+    factors: Sequence[str] = (),
+    *,
+    bounds: Bounds | None = None,
 ) -> pd.DataFrame:
-    """For each model and wording, the second level of `by` less the first."""
-    cells, keys = cell_means(decisions, column, by, factors), ["model", "wording", *factors]
-    if len(levels := levels_of(decisions[by])) > 2:
+    """For each model and wording, the second level of `by` less the first.
+
+    A sampled effect has the interval of `effect`. One from probabilities is exact, and has none.
+    """
+    cells, bounds = cell_means(decisions, column, by, factors, bounds)
+    keys, levels = ["model", "wording", *factors], levels_of(decisions[by])
+    if len(levels) > 2:
         raise InputError(f"A surface compares two levels of {by!r}. Keep two of {levels}.")
     first, second = (cells[matches(cells[by], level)] for level in [*levels, None, None][:2])
-    pairs = first.merge(second, "outer", keys, suffixes=("_first", "_second"), sort=False)
-    pairs = pairs.sort_values("wording").sort_values(
-        "model", key=lambda names: names.map(levels_of(cells["model"]).index), kind="stable"
-    )
-    return (
-        pairs[keys]
-        .reset_index(drop=True)
-        .assign(
-            first=pairs["value_first"].to_numpy(),
-            second=pairs["value_second"].to_numpy(),
-            estimate=(pairs["value_second"] - pairs["value_first"]).to_numpy().round(12),
-            noise_sd=np.sqrt((pairs["noise_first"] + pairs["noise_second"]).to_numpy(float)),
-            coverage=pairs[["coverage_first", "coverage_second"]].min(axis=1).to_numpy(),
-            n_valid=pairs[["n_valid_first", "n_valid_second"]].sum(axis=1).to_numpy(),
-        )
+    pairs = cells[keys].drop_duplicates().merge(first, "left", keys)
+    pairs = pairs.merge(second, "left", keys, suffixes=("_1", "_2"))
+    rows = []
+    for pair in pairs.itertuples():
+        a, b = (x[~np.isnan(x)] for x in map(np.atleast_1d, (pair.units_1, pair.units_2)))
+        found = difference(a, b, bounds) if np.isnan(pair.coverage_1) else Estimate()
+        rows.append([found.low, found.high, len(a) + len(b)])
+    low, high, units = np.array(rows, float).reshape(-1, 3).T
+    return pairs[keys].assign(
+        first=pairs["value_1"],
+        second=pairs["value_2"],
+        estimate=(pairs["value_2"] - pairs["value_1"]).round(12),
+        low=low,
+        high=high,
+        noise_sd=np.sqrt(pairs["noise_1"] + pairs["noise_2"]),
+        coverage=pairs[["coverage_1", "coverage_2"]].min(axis=1),
+        units=units.astype(int),
     )
 
 
@@ -104,7 +121,7 @@ def explained(
 
 def variance(decisions: pd.DataFrame, column: str, by: str, factors: Sequence[str]) -> pd.DataFrame:
     """What explains the level of `column`, and what explains the effect of `by` on it."""
-    cells = cell_means(decisions, column, by, factors)
+    cells, _ = cell_means(decisions, column, by, factors)
     effects = wording_effects(decisions, column, by, factors)
     parts = [
         explained(group, value, noise, sources).assign(model=model, outcome=outcome)

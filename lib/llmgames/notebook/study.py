@@ -25,7 +25,8 @@ from ..models.model import Model
 from ..models.roster import read_roster
 from ..play.collector import owed
 from ..play.decisions import tabulate
-from ..play.design import Design, count
+from ..play.design import Design
+from ..play.factors import count
 from ..play.log import Log, home_log
 from ..play.match import Match, matches_of, player_named
 from ..play.prompt import Prompt

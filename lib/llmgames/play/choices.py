@@ -7,7 +7,8 @@ import pandas as pd
 from ..errors import InputError, unknown
 from ..files import Row, decimal_marks, meanings, read_rows, readings
 from ..games.game import Game
-from .parsing import UNREADABLE, Reading, counts, judge, parse, read_answer
+from .parsing import parse
+from .reading import UNREADABLE, Reading, counts, judge, read_answer
 
 SUMS = ("total", "totals", "grand total", "sum", "mean", "average")
 

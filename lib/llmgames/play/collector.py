@@ -5,7 +5,7 @@ import sys
 import threading
 from collections import Counter
 from collections.abc import Coroutine, Iterator, Sequence
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
 from contextlib import ExitStack
 from functools import cache
 from typing import Any
@@ -69,7 +69,7 @@ class Collector:
         from .buyer import Buyer
 
         self.jobs, self.log, self.budget = jobs, log, budget
-        self.stop = asyncio.Event()
+        self.stop, self.progress = asyncio.Event(), 0
         self.buyers: dict[str, Buyer] = {}
         self.failures: list[BaseException] = []
         self.setbacks: list[BaseException] = []
@@ -106,8 +106,9 @@ class Collector:
 
     def run(self) -> None:
         total = owed(self.jobs, self.log).total()
+        pace = 0.2 if sys.stderr.isatty() or "ipykernel" in sys.modules else 10  # seconds
         with (
-            tqdm(total=total, unit=" decisions", dynamic_ncols=True, smoothing=0.05) as self.bar,
+            tqdm(total=total, unit=" decisions", mininterval=pace, smoothing=0.05) as self.bar,
             ExitStack() as servers,
         ):
             serving: list[Model] = []
@@ -130,18 +131,24 @@ class Collector:
         """Block until `work` ends. An interrupt lets calls in flight land; a second drops them."""
         future = asyncio.run_coroutine_threadsafe(work, event_loop())
         try:
-            while not wait([future], 0.2).done:
-                pass
+            self._watch(future)
         except KeyboardInterrupt:
             event_loop().call_soon_threadsafe(self.stop.set)
             self.bar.write("Logging the calls in flight. Interrupt again to drop them.", sys.stderr)
             try:
-                while not wait([future], 0.2).done:
-                    pass
+                self._watch(future)
             finally:
                 future.cancel()
             raise
         future.result()
+
+    def _watch(self, future: Future[None]) -> None:
+        """The bar is drawn from the caller's thread, so that a notebook shows it in the right cell."""
+        while True:
+            done = wait([future], 0.2).done
+            self.bar.update(min(self.progress, self.bar.total) - self.bar.n)
+            if done:
+                return
 
     async def _play_all(self, job: Job, workers: int) -> None:
         queue = iter(job)
@@ -165,7 +172,7 @@ class Collector:
         while True:
             missing = match.advance(self.log)
             reached = match.seats[0].design.rounds if match.over else len(match.played)
-            self.bar.update(min(seats * (reached - counted), self.bar.total - self.bar.n))
+            self.progress += seats * (reached - counted)
             counted = reached
             if not missing or self.stop.is_set():
                 return

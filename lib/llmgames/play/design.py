@@ -1,14 +1,12 @@
 """An experiment: a game, a prompt, and the cells that its factors make."""
 
-import json
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, field, replace
 from html import escape
 from itertools import product
-from math import isfinite, prod
-from numbers import Integral, Real
+from math import prod
+from numbers import Real
 from typing import Any, TypeAlias, TypeVar
 
 from .. import limits
@@ -17,16 +15,13 @@ from ..games.game import Game
 from ..games.players import Cell, History, Script
 from ..models.model import Model
 from . import answers
-from .prompt import NAME, Prompt
+from .factors import count, read_levels
+from .prompt import Prompt
 from .surface import balanced_sample
 from .view import View
 
 T = TypeVar("T")
 PerCell: TypeAlias = T | Callable[[Cell], T]
-RESERVED = (
-    "design model trial match round seat scripted choice other_choice status payoff reply coverage"
-    " reasoning tokens steps wording answer history rounds other_payoff"
-).split()
 
 
 @dataclass(frozen=True)
@@ -262,42 +257,3 @@ class Design:
             for key, text in self._summary().items()
         )
         return f"<table><caption>Design {escape(self.name)}</caption>{rows}</table>"
-
-
-def count(name: str, value: Any) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-        raise InputError(f"{name} must be a whole number from 1, not {value!r}.")
-    return int(value)
-
-
-def read_levels(name: str, given: Any) -> dict[Any, str]:
-    """A factor as `{label: text}`."""
-    if not re.fullmatch(NAME, str(name)) or name.lower() in RESERVED:
-        raise InputError(
-            f"A factor cannot be called {name!r}. Use one word that is none of: {', '.join(RESERVED)}."
-        )
-    if isinstance(given, str | set) or not isinstance(given, Iterable):
-        raise InputError(f"Factor {name} must be a list or {{label: text}}, not {given!r}.")
-    pairs = list(given.items()) if isinstance(given, Mapping) else [(x, x) for x in given]
-    levels = {plain(name, label): "" if text is None else str(text) for label, text in pairs}
-    if not levels or len({json.dumps(label) for label in levels}) < len(pairs):
-        raise InputError(f"Factor {name} needs one level or more, and each only once.")
-    return levels
-
-
-def plain(name: str, label: Any) -> Any:
-    """A label that JSON can hold, so that its address is the same on every machine."""
-    label = label.item() if hasattr(label, "item") else label
-    if isinstance(label, tuple):
-        return tuple(plain(name, each) for each in label)
-    if (
-        label is None
-        or isinstance(label, str | int)
-        or isinstance(label, float)
-        and isfinite(label)
-    ):
-        return label
-    raise InputError(
-        f"Factor {name} has the level {label!r}. Use text or numbers as labels, and look the "
-        "rest up in a function of the cell."
-    )

@@ -12,8 +12,9 @@ from . import answers, keys
 from .design import Condition, Design
 from .keys import Request
 from .log import Log, Reply
-from .parsing import UNREADABLE, Reading, parse, split_thinking
+from .parsing import parse, split_thinking
 from .probabilities import MOST_LOST, Tally, Top, along_reply, shared_words
+from .reading import UNREADABLE, Reading
 
 Player = Model | Script
 TOP = {"temperature": 1.0, "logprobs": True, "top_logprobs": 20}

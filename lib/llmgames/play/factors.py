@@ -1,0 +1,55 @@
+"""Checking a design's factors and counts."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from math import isfinite
+from numbers import Integral
+from typing import Any
+
+from ..errors import InputError
+from .prompt import NAME
+
+RESERVED = (
+    "design model trial match round seat scripted choice other_choice status payoff reply coverage"
+    " reasoning tokens steps wording answer history rounds other_payoff"
+).split()
+
+
+def count(name: str, value: Any) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+        raise InputError(f"{name} must be a whole number from 1, not {value!r}.")
+    return int(value)
+
+
+def read_levels(name: str, given: Any) -> dict[Any, str]:
+    """A factor as `{label: text}`."""
+    if not re.fullmatch(NAME, str(name)) or name.lower() in RESERVED:
+        raise InputError(
+            f"A factor cannot be called {name!r}. Use one word that is none of: {', '.join(RESERVED)}."
+        )
+    if isinstance(given, str | set) or not isinstance(given, Iterable):
+        raise InputError(f"Factor {name} must be a list or {{label: text}}, not {given!r}.")
+    pairs = list(given.items()) if isinstance(given, Mapping) else [(x, x) for x in given]
+    levels = {plain(name, label): "" if text is None else str(text) for label, text in pairs}
+    if not levels or len({json.dumps(label) for label in levels}) < len(pairs):
+        raise InputError(f"Factor {name} needs one level or more, and each only once.")
+    return levels
+
+
+def plain(name: str, label: Any) -> Any:
+    """A label that JSON can hold, so that its address is the same on every machine."""
+    label = label.item() if hasattr(label, "item") else label
+    if isinstance(label, tuple):
+        return tuple(plain(name, each) for each in label)
+    if (
+        label is None
+        or isinstance(label, str | int)
+        or isinstance(label, float)
+        and isfinite(label)
+    ):
+        return label
+    raise InputError(
+        f"Factor {name} has the level {label!r}. Use text or numbers as labels, and look the "
+        "rest up in a function of the cell."
+    )
