@@ -51,6 +51,7 @@ class Buyer:
         self._slots = asyncio.Semaphore(self.model.concurrency)
         self._first_call = asyncio.Lock()
         self._in_flight: dict[str, asyncio.Task[None]] = {}
+        self._next_sync: asyncio.Task[None] | None = None
         self._paused_until = 0.0
         self._first_finishes: dict[str, list[str]] = {}
 
@@ -93,7 +94,8 @@ class Buyer:
             ) from None
         record = self._record(seat, request, reply)
         self.log.append(record)
-        await asyncio.to_thread(self.log.sync)
+        self._next_sync = self._next_sync or asyncio.create_task(self._sync())
+        await self._next_sync
         self.bought, self._failed_in_a_row = self.bought + 1, 0
         if not self.log.index(record):
             before = self.log.served[self.model.id, self.model.revision]
@@ -104,6 +106,12 @@ class Buyer:
             )
         if seat.format != "probabilities":
             self._watch_truncation(seat.design.name, reply["finish"])
+
+    async def _sync(self) -> None:
+        """Replies that arrive together share one wait for the disk."""
+        await asyncio.sleep(0.002)
+        self._next_sync = None
+        await asyncio.to_thread(self.log.sync)
 
     async def _sleep(self, seconds: float) -> None:
         try:
