@@ -3,7 +3,7 @@ import json
 import llmgames as lg
 import pandas as pd
 import pytest
-from llmgames.exhibits import effects, writing
+from llmgames.exhibits import effects, stag, writing
 from llmgames.exhibits.folder import Exhibit, Folder, publish
 from llmgames.exhibits.report import write_report
 from llmgames.exhibits.style import Canvas, render
@@ -37,6 +37,18 @@ def test_text_stays_text_in_a_figure_and_a_rebuild_changes_no_byte():
         render(effects.forest(Canvas([], []), table, "x", "panel"), "pdf") for _ in range(2)
     )
     assert first == second and b"CreationDate" not in first
+
+
+def test_every_rate_of_a_joined_table_is_drawn():
+    roles = pd.DataFrame({"condition": "base", "role": ["self", "pair"], "low": 0, "high": 1})
+    table = pd.concat(
+        [
+            roles.assign(model="a", estimate=[0.2, 0.3]),
+            roles.assign(model="Humans", estimate=[0.6, 0.4]),
+        ]
+    )
+    (ax,) = stag.conditions(Canvas(["a"], ["a"]), table).axes
+    assert [bars.lines[0].get_xdata()[0] for bars in ax.containers] == [0.2, 0.3]
 
 
 def write(folder, notebook, *names):

@@ -36,7 +36,9 @@ def role_pair(canvas: Canvas, ax: Axes, rows: pd.DataFrame, place: int, name: st
         row_note(ax, place, "no valid replies" if len(rows) else "not recorded")
 
 
-def finish(canvas: Canvas, figure: Figure, x_label: str = "Stag rate") -> Figure:
+def finish(
+    canvas: Canvas, figure: Figure, x_label: str = "Stag rate", table: pd.DataFrame | None = None
+) -> Figure:
     for ax in figure.axes:
         as_rate(ax, "x")
     for role, (label, _) in ROLE.items():
@@ -44,7 +46,7 @@ def finish(canvas: Canvas, figure: Figure, x_label: str = "Stag rate") -> Figure
             [], [], "o", color=SCRIPT, mfc="white" if role == "self" else SCRIPT, label=label
         )
     label_axes(figure, f"{x_label} (right: pair less self, points)")
-    canvas.legend(figure)
+    canvas.legend(figure, table)
     return figure
 
 
@@ -68,14 +70,12 @@ def conditions(
     canvas: Canvas, table: pd.DataFrame, by_effect: bool = False, x_label: str = "Stag rate"
 ) -> Figure:
     """A panel for each model, and a row for each condition. People are drawn as two lines."""
-    people = table[table["model"].str.startswith("Humans")]
-    table = table.drop(people.index)
+    human = table["model"].str.startswith("Humans")
+    people, table = table[human], table[~human]
     order = list(table["condition"].unique())
-    size = 4.4, 0.3 * len(order) + 0.9
-    names = canvas.names(table)
-    figure, panels = canvas.by_model(
-        table, columns=2 if len(names) < 5 else 3, size=size, sharey=False
-    )
+    names = [name for name in canvas.names(table) if name in set(table["model"])]
+    layout = {"columns": 2 if len(names) == 4 else 3, "size": (4.2, 0.3 * len(order) + 0.9)}
+    figure, panels = canvas.by_model(table, "estimate", names, sharey=False, **layout)
     for ax in figure.axes:
         ax.set_yticks([])
     for ax, name, rows in panels:
@@ -99,7 +99,7 @@ def conditions(
             ax.set_title(
                 f"{ax.get_title()}: span {100 * (rows['estimate'].max() - rows['estimate'].min()):.0f} points"
             )
-    return finish(canvas, figure, x_label)
+    return finish(canvas, figure, x_label, table)
 
 
 def agreement(canvas: Canvas, table: pd.DataFrame) -> Figure:

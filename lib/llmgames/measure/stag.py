@@ -30,7 +30,9 @@ def in_order(table: pd.DataFrame) -> pd.DataFrame:
     """By model as they come, and then by condition."""
     orders = {"model": list(table["model"].unique()), "condition": list(CONDITIONS)}
     keys = [name for name in orders if name in table]
-    return table.sort_values(keys, key=lambda labels: labels.map(orders[labels.name].index))
+    return table.sort_values(
+        keys, kind="stable", key=lambda labels: labels.map(orders[labels.name].index)
+    )
 
 
 def people(humans: pd.DataFrame) -> pd.DataFrame:

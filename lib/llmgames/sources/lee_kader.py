@@ -37,7 +37,9 @@ def samples(folder: Path, pattern: str, game: Game, humans: dict[str, str]) -> p
     files = {folder / "Data files" / pattern.format(code): name for code, name in MODELS.items()}
     files |= {folder / HUMANS / file: f"Humans ({name})" for file, name in humans.items()}
     parts = [sample(path, game, name) for path, name in files.items()]
-    return pd.concat([part.sort_values("temperature") for part in parts], ignore_index=True)
+    return pd.concat(
+        [part.sort_values("temperature", kind="stable") for part in parts], ignore_index=True
+    )
 
 
 def summaries(folder: Path) -> dict[str, pd.DataFrame]:
