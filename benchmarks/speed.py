@@ -62,12 +62,14 @@ def bare(url: str, calls: int, delay: int) -> tuple[float, float]:
 
 def collection(url: str) -> None:
     bare(url, 100, 0), ours(url, 100, 0)  # imports and first connections
-    runs = [(bare(url, 2000, 200), ours(url, 2000, 200)) for _ in range(3)]
+    runs = [(bare(url, 2000, 200), ours(url, 2000, 200)) for _ in range(7)]
     (bare_cpu, bare_wall), (cpu, wall) = (
         map(median, zip(*side, strict=True)) for side in zip(*runs, strict=True)
     )
     report("CPU a call, ms", cpu / 2, bare_cpu / 2, "bare litellm", 1.2)
     report("Wall time of 2,000 calls, s", wall, bare_wall, "bare litellm", 1.2)
+    ratios = [mine[1] / theirs[1] for theirs, mine in runs]
+    print(f"Its ratio in single pairs of runs: {min(ratios):.2f} to {max(ratios):.2f}", flush=True)
     small, large = (1000 * ours(url, calls, 0)[0] / calls for calls in (1000, 10_000))
     report("CPU a call at 10,000 calls, ms", large, small, "1,000 calls", 1.2)
 

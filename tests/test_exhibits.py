@@ -1,4 +1,5 @@
 import json
+import re
 
 import llmgames as lg
 import pandas as pd
@@ -26,6 +27,13 @@ def test_a_spreadsheet_runs_no_text(text):
 def test_text_stays_text_in_markdown_and_latex():
     assert writing.markdown_text("<b> a|b *c* _d e_f $g$") == r"&lt;b&gt; a\|b \*c\* \_d e_f \$g\$"
     assert writing.latex_text("\\input{x} 5% é 鹿") == r"\textbackslash{}input\{x\} 5\% é U+9E7F"
+
+
+def test_in_latex_every_row_stands_under_its_origin_even_past_a_page():
+    origins = ["ours"] + ["theirs"] * writing.LATEX_ROWS
+    text = writing.as_latex(pd.DataFrame({"x": range(len(origins)), "origin": origins}), "c")
+    pages = [re.findall(r"emph\{(\w+)", page) for page in text.split("(continued)")]
+    assert pages == [["ours", "theirs"], ["theirs"]]
 
 
 @pytest.mark.filterwarnings("ignore:Glyph")

@@ -58,6 +58,13 @@ def test_a_model_that_lacks_a_cell_is_not_judged():
     assert set(findings.whole(decisions, ["level"], 2)["model"]) == {"a"}
 
 
+def test_a_contrast_has_no_row_for_a_model_that_lacks_one_side():
+    decisions = pd.DataFrame(
+        {"model": ["a", "a", "b"], "side": ["x", "y", "x"], "stag": 1.0, "scripted": False}
+    )
+    assert list(findings.contrast(decisions, "stag", "side", "x", "y")["model"]) == ["a"]
+
+
 def test_numbers_get_welchs_test():
     a, b = [3, 9, 4, 7], [10, 30, 14, 22, 19]
     row, expected = (

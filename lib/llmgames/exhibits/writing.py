@@ -75,16 +75,27 @@ def latex_text(text: str) -> str:
     return "".join(map(safe, " ".join(text.split())))
 
 
+def latex_column(column: list[str], numeric: bool) -> str:
+    """Long text is wrapped, unless a word of it would not fit."""
+    wraps = max(map(len, column)) > 45 and all(len(w) < 35 for c in column for w in c.split())
+    return "p{6cm}" if wraps else "r" if numeric else "l"
+
+
 def as_latex(table: pd.DataFrame, caption: str) -> str:
-    """Needs the packages booktabs and graphicx."""
+    """Needs the packages booktabs and graphicx. To save width, an origin heads its rows."""
+    origins = [""] * len(table)
+    if "origin" in table and len(table.columns) > 1:
+        origins, table = list(map(cell, table["origin"])), table.drop(columns="origin")
     raw = texts(table, 3)
-    widths = [max(map(len, column)) for column in zip(*raw, strict=True)]
     kinds = "".join(
-        "p{6cm}" if width > 45 else "r" if pd.api.types.is_numeric_dtype(kind) else "l"
-        for width, kind in zip(widths, table.dtypes, strict=True)
+        latex_column(list(column), pd.api.types.is_numeric_dtype(kind))
+        for column, kind in zip(zip(*raw, strict=True), table.dtypes, strict=True)
     )
-    lines = [" & ".join(map(latex_text, row)) + " \\\\\n" for row in raw]
-    header, rows = lines[0], lines[1:]
+    header, *rows = (" & ".join(map(latex_text, row)) + " \\\\\n" for row in raw)
+    for i, origin in enumerate(origins):
+        if origin != (origins[i - 1] if i % LATEX_ROWS else ""):
+            heading = f"\\multicolumn{{{len(raw[0])}}}{{l}}{{\\emph{{{latex_text(origin)}}}}}"
+            rows[i] = f"{heading} \\\\\n{rows[i]}"
     return "".join(
         "\\begin{table}[htbp]\n\\centering\n"
         + (f"\\caption{{{latex_text(caption)}}}\n" if start == 0 else "(continued)\\par\n")

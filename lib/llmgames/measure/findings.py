@@ -24,7 +24,9 @@ COLUMNS = [
 ]
 
 
-def verdict(low: float, high: float, above: float, below: float, slack: float) -> str:
+def verdict(
+    low: float, high: float, above: float = -inf, below: float = inf, slack: float = 0
+) -> str:
     """Holds when the interval lies between `above` and `below`; fails when it lies outside.
 
     An effect can never be shown to be exactly nil, so within `slack` of the edge is outside too.
@@ -44,13 +46,14 @@ def judge(
     below: float = inf,
     slack: float = 0,
     gate: Mapping[str, str] | None = None,
+    unmet: str = "not shown to beat every constant answer on targeted depth",
     wording: Mapping[str, str] | None = None,
     absent: str = "not recorded in full",
 ) -> pd.DataFrame:
     """One row for each of `models`, and for any other model that `table` has.
 
-    `gate` holds each model's verdict on beating every constant answer, which a claim about depth
-    presupposes. `wording` says, by model, what other wordings showed.
+    `gate` holds each model's verdict on what the claim presupposes, and `unmet` is the note for a
+    model that does not pass it. `wording` says, by model, what other wordings showed.
     """
     names = list(dict.fromkeys([*models, *table["model"]]))
     found = table.set_index("model").reindex(names)
@@ -62,7 +65,7 @@ def judge(
         elif (
             gate is not None and result != FAILS and (passed := gate.get(model, UNDECIDED)) != HOLDS
         ):
-            result, note = passed, "not shown to beat every constant answer on targeted depth"
+            result, note = passed, unmet
         robustness = (wording or {}).get(
             model, "" if pd.isna(row["estimate"]) else "one wording only"
         )
@@ -89,8 +92,10 @@ def contrast(
     second: str,
     bounds: Bounds | None = None,
 ) -> pd.DataFrame:
-    """`effect` of `second` against `first`; no rows if either was not recorded."""
+    """`effect` of `second` against `first`; no row for a model that lacks either."""
     pair = decisions[decisions[by].isin([first, second]) & ~decisions["scripted"]]
+    if by != "model":
+        pair = whole(pair, [by], 2)
     if pair[by].nunique() < 2:
         return nothing()
     return effect(

@@ -39,10 +39,9 @@ class Recording:
         seat, model = self.seat, self.model
         found = []
         if seat.format == "probabilities":
-            drawn = ", so an interval is simulation error for one wording" * (
-                seat.design.rounds > 1
-            )
-            found.append(f"moves are drawn from the model's probabilities{drawn}")
+            found.append("moves are drawn from the model's probabilities")
+            if seat.design.rounds > 1:
+                found.append("an interval over matches is simulation error for one wording")
         elif seat.format != seat.design.answer:
             found.append(f"answers are {seat.format}, not {seat.design.answer}")
         if model.temperature != "honoured":
@@ -145,7 +144,10 @@ def describe_n(
                 recordings[design, name].remarks() if (design, name) in recordings else ()
             ):
                 remarks.setdefault(remark, {})[name] = None
-    notes = [f" For {', '.join(names)}, {remark}." for remark, names in remarks.items()]
+    shared: dict[str, list[str]] = {}
+    for remark, names in remarks.items():
+        shared.setdefault(", ".join(names), []).append(remark)
+    notes = [f" For {names}: {'; '.join(said)}." for names, said in shared.items()]
     return f"Valid decisions: {'; '.join(counts)}.{''.join(notes)}"
 
 

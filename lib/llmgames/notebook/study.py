@@ -281,7 +281,6 @@ class Study:
         return text
 
     def say(self, sentences: Iterable[str]) -> Markdown:
-        """Computed sentences, as a list."""
-        return Markdown(
-            "\n".join(f"- {markdown_text(s)}" for s in sentences) or "Nothing recorded."
-        )
+        """Computed sentences, as a list, with true minus signs."""
+        lines = [markdown_text(re.sub(r"(?<=[ (])-(?=\d)", "−", s)) for s in sentences]
+        return Markdown("\n".join(f"- {line}" for line in lines) or "Nothing recorded.")

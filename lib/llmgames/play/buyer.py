@@ -108,10 +108,9 @@ class Buyer:
             self._watch_truncation(seat.design.name, reply["finish"])
 
     async def _sync(self) -> None:
-        """Replies that arrive together share one wait for the disk."""
-        await asyncio.sleep(0.002)
+        """Replies that arrive in one turn of the loop share one wait for the disk."""
         self._next_sync = None
-        await asyncio.to_thread(self.log.sync)
+        self.log.sync()
 
     async def _sleep(self, seconds: float) -> None:
         try:
