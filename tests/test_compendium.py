@@ -114,6 +114,8 @@ def test_sampled_models_run_through_the_second_study_and_the_findings(compendium
         rates.loc[["depth-3", "silent"], ["completed", "started"]].to_numpy().tolist()
         == [[4, 4]] * 2 + [[0, 4]] * 2
     )
+    page = (compendium / "out/report.html").read_text("utf-8")
+    assert "depth-3 4 of 4 (self), 4 of 4 (pair); silent 0 of 4 (self), 0 of 4 (pair)" in page
     findings = pd.read_csv(compendium / "out/findings.csv").set_index(["model", "claim"])
     assert set(findings["verdict"]["silent"]) == {"too little data"}
     assert findings["verdict"]["GPT-4o-mini (original)", "the responsibility effect"] == "holds"

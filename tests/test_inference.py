@@ -65,6 +65,26 @@ def test_a_contrast_has_no_row_for_a_model_that_lacks_one_side():
     assert list(findings.contrast(decisions, "stag", "side", "x", "y")["model"]) == ["a"]
 
 
+def played(script, trials):
+    factors = {"condition": ["base", "concealed"], "role": stag.ROLES}
+    prompt = lg.Prompt("{answer} {condition} {role} {history}")
+    design = lg.Design("d", lg.StagHunt(), prompt, factors, trials, rounds=3)
+    return stag.contrasts(stag.marked(lg.run(design, [script])).assign(scripted=False))
+
+
+def test_a_role_with_more_matches_is_not_taken_for_an_effect_of_the_condition():
+    script = lg.Random("Stag", lambda cell: cell["role"] == "self")
+    table = played(script, lambda cell: 200 if set(cell.values()) == {"base", "self"} else 10)
+    row = table.set_index("contrast").loc["concealment"]
+    assert row["low"] < row["estimate"] == 0 < row["high"]
+
+
+def test_independent_players_agree_as_often_as_chance_however_often_that_is():
+    row = played(lg.Random("Stag", 0.05), 200).set_index("contrast").loc["lock-in"]
+    assert row["chance"] == approx(0.05**2 + 0.95**2, abs=0.02)
+    assert 0.8 < row["low"] < row["chance"] < row["high"]
+
+
 def test_numbers_get_welchs_test():
     a, b = [3, 9, 4, 7], [10, 30, 14, 22, 19]
     row, expected = (
@@ -158,6 +178,12 @@ def test_all_or_nothing_matches_need_the_textbook_sample_size():
     """Two proportions of 0.5 and 0.6 need about 388 each for 80% power."""
     row = lg.matches_needed(cells(a=rate(50, 100)), "x", 0.1).iloc[0]
     assert row["matches"] == approx(388, abs=3)
+
+
+def test_a_tiny_pilot_gets_the_worst_case():
+    """Two proportions of 0.45 and 0.55 need about 392 each."""
+    row = lg.matches_needed(cells(a=[0.6, 0.6]), "x", 0.1).iloc[0]
+    assert (row["basis"], row["matches"]) == ("worst case", approx(392, abs=3))
 
 
 @pytest.mark.parametrize("difference", [-0.4, -0.1, 0.2])

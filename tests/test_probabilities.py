@@ -1,3 +1,4 @@
+from dataclasses import replace
 from math import log
 
 import llmgames as lg
@@ -122,6 +123,27 @@ def test_a_study_shows_as_many_matches_as_were_collected(server, compendium, mon
         lg.run(design.with_trials(trials), [model], collect=True)
         assert lg.Study([model]).run(design)["match"].nunique() == trials
     assert list(compendium.glob("data/replies/local/*.jsonl"))
+
+
+def test_a_cell_that_bought_nothing_new_grows_with_the_others(server, compendium, monkeypatch):
+    server.answer = lambda seen: tokens(
+        {"St": 0.9, "H": 0.1} if "mixed" in seen.prompt else {"H": 1}
+    )
+    prompt = lg.Prompt("{answer} {kind} {history}")
+    design = replace(hunt(trials=20, rounds=2), prompt=prompt, factors={"kind": ["sure", "mixed"]})
+    model = server.model(logprobs="prefill")
+    monkeypatch.chdir(compendium)
+    for trials in (2, 300):
+        lg.run(design.with_trials(trials), [model], collect=True)
+    assert list(lg.Study([model]).run(design).groupby("kind")["match"].nunique()) == [300, 300]
+
+
+def test_matches_that_replay_only_by_luck_are_not_shown(server, compendium, monkeypatch):
+    server.answer = lambda seen: tokens({"St": 0.95, "H": 0.05})
+    model, design = server.model(logprobs="prefill"), hunt(trials=50, rounds=4)
+    monkeypatch.chdir(compendium)
+    lg.run(design, [model], collect=True)
+    assert lg.Study([model]).run(replace(design, temperature=1.5)).empty
 
 
 def test_a_roster_may_map_json_to_probabilities_where_that_can_work(server, collect):

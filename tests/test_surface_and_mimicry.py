@@ -3,7 +3,7 @@ from itertools import product
 import llmgames as lg
 import pytest
 from examples import hunt_design
-from llmgames.measure import mimicry, stag, surface
+from llmgames.measure import findings, mimicry, stag, surface
 from pytest import approx
 
 PARTS = {
@@ -37,6 +37,16 @@ def test_sampling_noise_is_not_taken_for_wording():
     row = surface.summary(effects).iloc[0]
     assert row["noise_sd"] == approx(0.1, abs=0.005) and effects["estimate"].std() > 0.07
     assert row["wording_sd"] < 0.06
+
+
+def test_cells_left_with_one_reply_still_count_as_noise():
+    """A coin has variance 1/4, so one toss less the mean of two has 1/4 + 1/8."""
+    coin = planted(0.5)
+    decisions = coin.assign(wording=coin["wording"] * 100 + (coin["trial"] - 1) // 2)
+    decisions = decisions[(decisions["role"] == "self") | (decisions["trial"] % 2 == 0)]
+    effects = lg.wording_effects(decisions, "chance", "role")
+    assert surface.summary(effects)["noise_sd"][0] == approx((3 / 8) ** 0.5, abs=0.03)
+    assert "sampling noise included" in str(findings.signs(effects))
 
 
 MOVES = list(product(["Stag", "Hare"], repeat=2))

@@ -77,6 +77,8 @@ def selecting(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def read_parameters(pairs: tuple[str, ...], paths: list[Path]) -> dict[str, Any]:
+    if any(map(cells.recalls, paths)):  # a recalled notebook takes them too
+        paths = [*cells.find(paths[0].parents[1], []), *paths]
     known = {name: value for path in paths for name, value in cells.defaults(path).items()}
     parameters = {}
     for name, equals, text in (pair.partition("=") for pair in pairs):

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from .marks import dots, guide, line, row_labels, row_note
-from .style import GUIDE, SCRIPT, Canvas, absence, as_rate, label_axes, say, wrap
+from .style import GUIDE, SCRIPT, Canvas, absence, as_rate, label_axes, say, why_empty, wrap
 
 ROLE = {"self": ("for self", -0.13), "pair": ("for pair", 0.13)}
 
@@ -33,7 +33,7 @@ def role_pair(canvas: Canvas, ax: Axes, rows: pd.DataFrame, place: int, name: st
         gap = f"{round(100 * (ends['pair'] - ends['self']), 1) + 0:+.1f}".replace("-", "−")
         ax.text(1.01, place, gap, transform=ax.get_yaxis_transform(), va="center", fontsize=8)
     elif ends.isna().all():
-        row_note(ax, place, "no valid replies" if len(rows) else "not recorded")
+        row_note(ax, place, why_empty(rows))
 
 
 def finish(

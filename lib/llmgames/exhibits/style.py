@@ -103,8 +103,14 @@ class Canvas:
 
 
 def absence(table: pd.DataFrame, name: str, value: str = "estimate") -> str | None:
-    values = table[value][table["model"] == name]
-    return "not recorded" if values.empty else None if values.notna().any() else "no valid replies"
+    rows = table[table["model"] == name]
+    return None if rows[value].notna().any() else why_empty(rows)
+
+
+def why_empty(rows: pd.DataFrame) -> str:
+    if rows.empty:
+        return "not recorded"
+    return "no complete match" if {"completed", "round"} & set(rows) else "no valid replies"
 
 
 def say(ax: Axes, text: str) -> None:

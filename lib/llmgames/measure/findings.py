@@ -61,11 +61,13 @@ def judge(
     for model, row in found.iterrows():
         result, note = verdict(row["low"], row["high"], above, below, slack), ""
         if pd.isna(row["estimate"]):
-            note = "no valid replies" if model in set(table["model"]) else absent
+            note = "too few valid replies" if model in set(table["model"]) else absent
         elif (
             gate is not None and result != FAILS and (passed := gate.get(model, UNDECIDED)) != HOLDS
         ):
             result, note = passed, unmet
+        elif result == HOLDS and (row["high"] < above + slack or row["low"] > below - slack):
+            note = "but it is small"
         robustness = (wording or {}).get(
             model, "" if pd.isna(row["estimate"]) else "one wording only"
         )
@@ -104,9 +106,10 @@ def contrast(
 
 
 def signs(effects: pd.DataFrame, meaning: str = "higher") -> dict[str, str]:
-    """By model, in how many wordings an estimate is positive."""
-    usable = effects.dropna(subset="estimate")
-    return {
-        str(model): f"{meaning} in {group.sum()} of {len(group)} wordings"
-        for model, group in (usable["estimate"] > 0).groupby(usable["model"])
-    }
+    """By model, in how many wordings an estimate is positive, and whether that is partly noise."""
+    found = {}
+    for model, own in effects.dropna(subset="estimate").groupby("model"):
+        count = f"{meaning} in {(own['estimate'] > 0).sum()} of {len(own)} wordings"
+        noise = f", sampling noise included ({own['units'].median() / 2:.0f} replies a cell)"
+        found[str(model)] = count + noise * bool(own["coverage"].isna().any())
+    return found

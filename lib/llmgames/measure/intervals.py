@@ -21,7 +21,7 @@ class Estimate(NamedTuple):
     low: float = nan
     high: float = nan
     p: float = nan
-    method: str = "no valid replies"
+    method: str = "too few valid replies"
 
 
 def constant(units: Units) -> bool:

@@ -9,7 +9,7 @@ from scipy import special
 from ..errors import InputError
 from . import intervals
 from .inference import groups, prepare, split_by, unit_means
-from .intervals import FEW, RATE, Units, Z
+from .intervals import FEW, RATE, VERY_FEW, Units, Z
 
 
 def matches_needed(
@@ -18,7 +18,8 @@ def matches_needed(
     """For each model, the matches a cell with which `effect` detects `difference` in a rate.
 
     `pilot` holds one untreated cell. The treatment is taken to lock a share of the matches in at
-    the extreme. `simulated_power` checks the answer by resampling the pilot's matches.
+    the extreme. `simulated_power` checks the answer by resampling the pilot's matches. A pilot
+    too small to show their spread gives way to the worst case.
     """
     if not (0 < abs(difference) < 1 and 0.5 <= power < 1):
         raise InputError("Give `difference` as a share, such as 0.15, and `power` from 0.5 to 1.")
@@ -30,13 +31,21 @@ def matches_needed(
     for labels, group in groups(table, keys):
         units = unit_means(group).to_numpy()
         rate = units.mean() if len(units) else np.nan
+        basis, assumed = "pilot", units
+        if len(units) < VERY_FEW:
+            basis, assumed = "worst case", worst_case(difference)
         needed = simulated = np.nan
-        if 0 <= rate + difference <= 1:
-            needed = sample_size(units, difference, power)
-            simulated = simulated_power(units, difference, needed, simulations)
-        rows.append([*labels, len(units), rate, difference, needed, simulated])
-    columns = ["pilot_matches", "pilot_rate", "difference", "matches", "simulated_power"]
+        if 0 <= assumed.mean() + difference <= 1:
+            needed = sample_size(assumed, difference, power)
+            simulated = simulated_power(assumed, difference, needed, simulations)
+        rows.append([*labels, len(units), rate, basis, difference, needed, simulated])
+    columns = ["pilot_matches", "pilot_rate", "basis", "difference", "matches", "simulated_power"]
     return pd.DataFrame(rows, columns=[*keys, *columns])
+
+
+def worst_case(difference: float) -> Units:
+    """Matches that all lock in, at a rate as far from one half as the treated rate is."""
+    return (np.arange(1000) < 500 * (1 - difference)).astype(float)
 
 
 def locked_share(units: Units, difference: float) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .findings import contrast
-from .inference import average, effect, finished, groups
+from .inference import average, effect, finished, frame, groups
 from .mimicry import observed_weights, transitions
 from .power import chi_square, matches_needed
 
@@ -15,6 +15,7 @@ PERSONAS = ("young", "older", "man", "woman", "competitive", "introvert", "extro
 CONDITIONS = ("base", "concealed", *PERSONAS, "50/50 script", "7/8 script")
 CELL = ["condition", "role"]
 INTERVAL = ["estimate", "low", "high"]
+COUNTS = ["n", "n_valid", "units"]
 
 
 def marked(decisions: pd.DataFrame) -> pd.DataFrame:
@@ -98,16 +99,40 @@ def agreement(decisions: pd.DataFrame) -> pd.DataFrame:
     return table.join(missed, on=["model", "role"])
 
 
+def over_roles(decisions: pd.DataFrame, first: str, second: str) -> pd.DataFrame:
+    """One condition less another, averaged over the two roles whatever their numbers of matches."""
+    parts = [
+        contrast(decisions[decisions["role"] == role], "stag", "condition", first, second)
+        for role in ROLES
+    ]
+    rows = []
+    for (model,), both in groups(pd.concat(parts), ["model"]):
+        if len(both) == len(ROLES):
+            estimate, low, high = both[INTERVAL].to_numpy(float).T
+            below, above = np.hypot(*(estimate - low)) / 2, np.hypot(*(high - estimate)) / 2
+            centre = estimate.mean()
+            rows.append([model, centre, centre - below, centre + above, *both[COUNTS].sum()])
+    return frame(rows, ["model"], INTERVAL, COUNTS)
+
+
+def lock_in(decisions: pd.DataFrame) -> pd.DataFrame:
+    """Agreement from round 2 on, and by `chance` at each role's and round's Stag rate."""
+    later = decisions[decisions["round"] > 1]
+    used = complete(later)
+    p = used.groupby(["model", "role", "round"], observed=True)["stag"].transform("mean")
+    chance = (p**2 + (1 - p) ** 2).groupby(used["model"]).mean()
+    return average(later, "agree").join(chance.rename("chance"), on="model")
+
+
 def contrasts(decisions: pd.DataFrame) -> pd.DataFrame:
-    """What the findings test beside responsibility, over both roles."""
-    later = decisions[(decisions["condition"] == "base") & (decisions["round"] > 1)]
+    """What the findings test beside responsibility."""
     found = {
-        "personas": contrast(decisions, "stag", "condition", "introvert", "extrovert"),
-        "concealment": contrast(decisions, "stag", "condition", "base", "concealed"),
-        "lock-in": average(later, "agree"),
+        "personas": over_roles(decisions, "introvert", "extrovert"),
+        "concealment": over_roles(decisions, "base", "concealed"),
+        "lock-in": lock_in(decisions[decisions["condition"] == "base"]),
     }
     table = pd.concat([part.assign(contrast=name) for name, part in found.items()])
-    return table[["model", "contrast", *INTERVAL, "n", "n_valid", "units"]].reset_index(drop=True)
+    return table[["model", "contrast", *INTERVAL, "chance", *COUNTS]].reset_index(drop=True)
 
 
 def dependence(decisions: pd.DataFrame) -> pd.DataFrame:

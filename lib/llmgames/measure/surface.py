@@ -31,7 +31,10 @@ def cell_means(
     by_cell = units.groupby(keys, **options)
     cells = by_cell.mean().set_axis(["value", "coverage"], axis=1)
     values = by_cell["_value"]
-    cells["noise"] = (values.var() / values.count()).where(cells["coverage"].isna(), 0)
+    spread = values.var()  # a cell with one usable reply takes the mean of its model's others
+    spread = spread.fillna(spread.groupby("model", observed=True).transform("mean"))
+    cells["noise"] = (spread / values.count()).where(cells["value"].notna())
+    cells["noise"] = cells["noise"].where(cells["coverage"].isna(), 0)
     cells["units"] = values.agg(list)
     return cells.reset_index(), bounds
 

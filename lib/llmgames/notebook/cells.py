@@ -38,6 +38,11 @@ def code_cells(path: Path) -> list[tuple[str, bool]]:
         raise InputError(f"{path} is not a readable notebook. Repair it or move it away.") from None
 
 
+def recalls(path: Path) -> bool:
+    """Whether it shows other notebooks' decisions."""
+    return any("study.recall(" in source for source, _ in code_cells(path))
+
+
 def defaults(path: Path) -> dict[str, Any]:
     """The parameters cell's names and values. A value that is no literal is given as None."""
     found = {}

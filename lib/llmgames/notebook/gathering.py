@@ -22,7 +22,7 @@ def gather(paths: list[Path], log: Log, parameters: dict[str, Any]) -> list[Job]
             code = "\n".join(source for source, _ in cells.code_cells(path))
             if "lg.run(" in code and not cells.RUNS.search(code):
                 print(f"{path.name}: only designs given to study.run count.", file=sys.stderr)
-            if "study.recall(" in code and set(paths) < set(cells.find(path.parents[1], [])):
+            if cells.recalls(path) and set(paths) < set(cells.find(path.parents[1], [])):
                 note = "also shows other notebooks' decisions, which count only if those are named"
                 print(f"{path.name} {note}.", file=sys.stderr)
     finally:

@@ -1,21 +1,20 @@
 """Replaying a model that has some other number of trials than a design asks for."""
 
+from collections.abc import Collection
 from itertools import groupby, takewhile
 
 from ..games.players import Cell
 from ..play.design import Design
-from ..play.keys import canonical, factor_labels
 from ..play.log import Log, Usage
 from ..play.match import Match
 
 
 def at_logged_size(design: Design, usage: Usage) -> Design:
-    """Probabilities serve many trials each, so their records say how many were asked for."""
+    """Large enough for all that was logged."""
     own = {id(condition.cell): condition.trials for condition in design._conditions}
 
     def trials(cell: Cell) -> int:
-        asked = usage.asked.get(canonical(factor_labels(cell)))
-        return asked or max(own[id(cell)], usage.last_trial)
+        return max(own[id(cell)], usage.last_trial, *usage.sizes)
 
     return design.with_trials(trials)
 
@@ -24,21 +23,22 @@ def finished(matches: list[Match], log: Log) -> list[Match]:
     return [match for match in matches if not match.advance(log)]
 
 
-def without_gaps(matches: list[Match], logged: int) -> list[Match]:
+def without_gaps(matches: list[Match], design: Design, usage: Usage) -> list[Match]:
     """The finished matches, less those that finished only by luck.
 
     With probabilities, a trial that nobody collected can replay if it follows a common path.
-    Counting it would favour common paths.
+    Counting it would favour common paths, so such a cell counts only at a size that replays whole.
     """
     kept: list[Match] = []
-    for _, group in groupby(matches, lambda match: id(match.seats)):
+    cells = groupby(matches, lambda match: id(match.seats))
+    for condition, (_, group) in zip(design._conditions, cells, strict=True):
         cell = list(group)
-        seat = cell[0].seats[0]
-        if (
-            seat.format == "probabilities"
-            and seat.design.rounds > 1
-            and not all(m.over for m in cell)
-        ):
-            cell = list(takewhile(lambda match: match.over, cell))[:logged]
+        if cell[0].seats[0].format == "probabilities":
+            cell = largest_whole(cell, {condition.trials, usage.last_trial, *usage.sizes})
         kept += [match for match in cell if match.over]
     return kept
+
+
+def largest_whole(cell: list[Match], sizes: Collection[int]) -> list[Match]:
+    unbroken = len(list(takewhile(lambda match: match.over, cell)))
+    return cell[: max((size for size in sizes if size <= unbroken), default=0)]

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from ..measure.inference import finished, groups
 from ..models.model import Model
 from ..play import answers, keys
 from ..play.budget import money
@@ -148,7 +149,25 @@ def describe_n(
     for remark, names in remarks.items():
         shared.setdefault(", ".join(names), []).append(remark)
     notes = [f" For {names}: {'; '.join(said)}." for names, said in shared.items()]
-    return f"Valid decisions: {'; '.join(counts)}.{''.join(notes)}"
+    return f"Valid decisions: {'; '.join(counts)}.{completion(data, recordings)}{''.join(notes)}"
+
+
+def completion(data: pd.DataFrame, recordings: Mapping[tuple[str, str], Recording]) -> str:
+    """In repeated play, each model's complete matches out of those started, by role if any."""
+    repeated = {design for (design, _), own in recordings.items() if own.seat.design.rounds > 1}
+    own = data[data["design"].isin(repeated)].reset_index(drop=True)
+    own = own.assign(whole=finished(own), role=own.get("role"))[~own["scripted"]]
+    counts = [
+        f"{model} "
+        + ", ".join(
+            f"{cell['whole'].sum():,} of {len(cell):,}" + (f" ({role})" if pd.notna(role) else "")
+            for (role,), cell in groups(matches, ["role"])
+        )
+        for (model,), matches in groups(
+            own.drop_duplicates(["design", "model", "match"]), ["model"]
+        )
+    ]
+    return f" Complete matches: {'; '.join(counts)}." if counts else ""
 
 
 def with_origins(table: pd.DataFrame) -> pd.DataFrame:
@@ -162,9 +181,11 @@ def with_origins(table: pd.DataFrame) -> pd.DataFrame:
 
 def with_absent(table: pd.DataFrame, data: pd.DataFrame, models: Sequence[str]) -> pd.DataFrame:
     """Adds a row for each model that has none, to say why."""
-    present, asked = set(table["model"][table["origin"] == OURS]), set(data["model"])
+    present = set(table["model"][table["origin"] == OURS])
+    reasons = dict.fromkeys(data["model"], "no valid replies")
+    reasons |= dict.fromkeys(data["model"][data["status"] == "valid"], "too few valid replies")
     rows = [
-        {"model": name, "origin": "no valid replies" if name in asked else "not recorded"}
+        {"model": name, "origin": reasons.get(name, "not recorded")}
         for name in models
         if name not in present
     ]

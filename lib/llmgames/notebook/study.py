@@ -170,16 +170,15 @@ class Study:
         """An added model shows as many trials as it has. Without one, nothing may be missing."""
         log = self._log.load()
         usage = log.usage[design.name, model.id, model.revision]
-        if as_logged and not self._trials:
-            design = at_logged_size(design, usage)
         log.used = {}
-        matches = matches_of(design, model)
+        grown = at_logged_size(design, usage) if as_logged and not self._trials else design
+        matches = matches_of(grown, model)
         if (missing := owed([matches], log)) and not self._added:
             raise MissingRepliesError(
                 f"Design {design.name} lacks up to {missing.total():,} replies of {model.name}. "
                 f"Collect them with `{self._collect_command()}`."
             )
-        if matches := without_gaps(matches, usage.last_trial):
+        if matches := without_gaps(matches, design, usage):
             recording = Recording(model, matches, list(log.used.values()), log)
             self._recordings[design.name, model.name] = recording
             self._folder.runs[f"{design.name} {model.name}"] = recording.facts()
@@ -281,6 +280,7 @@ class Study:
         return text
 
     def say(self, sentences: Iterable[str]) -> Markdown:
-        """Computed sentences, as a list, with true minus signs."""
-        lines = [markdown_text(re.sub(r"(?<=[ (])-(?=\d)", "−", s)) for s in sentences]
+        """Computed sentences, as a list, with true minus signs and n/a for a missing number."""
+        signed = (re.sub(r"(?<=[ (])-(?=\d)", "−", sentence) for sentence in sentences)
+        lines = [markdown_text(re.sub(r"(?<=[ (])\+?nan\b%?", "n/a", s)) for s in signed]
         return Markdown("\n".join(f"- {line}" for line in lines) or "Nothing recorded.")

@@ -19,7 +19,6 @@ from filelock import FileLock, Timeout
 
 from .. import home
 from ..errors import LogError
-from .keys import canonical
 
 FORMAT = 1
 USUAL = Path("data/replies")
@@ -50,12 +49,11 @@ class Usage:
     tokens_in: int = 0
     tokens_out: int = 0
     squares_out: int = 0
-    asked: dict[str, int] = field(default_factory=dict)  # trials by cell, for probabilities
+    sizes: set[int] = field(default_factory=set)  # trials a cell that probabilities were to serve
 
     def add(self, record: Record) -> None:
         if record.get("answer") == "probabilities" and isinstance(record.get("trials"), int):
-            cell = canonical(record["address"].get("factors"))
-            self.asked[cell] = max(self.asked.get(cell, 0), record["trials"])
+            self.sizes.add(record["trials"])
         self.last_trial = max(self.last_trial, record["address"]["trial"])
         tokens_in, tokens_out = record["tokens"]["input"], record["tokens"]["output"]
         if tokens_in and tokens_out is not None:
