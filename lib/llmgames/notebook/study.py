@@ -232,8 +232,9 @@ class Study:
         """`example`, laid out for a notebook."""
         if (found := self.example(data)) is None:
             return HTML("Not recorded.")
+        wrapped = 'style="white-space:pre-wrap;word-break:normal"'
         parts = "".join(
-            f'<b>{part["role"]}</b><pre style="white-space:pre-wrap">{escape(part["content"])}</pre>'
+            f"<b>{part['role']}</b><pre {wrapped}>{escape(part['content'])}</pre>"
             for part in found["messages"]
         )
         return HTML(f"<p>{escape(found['model'])}, read as {escape(found['read'][0])}:</p>{parts}")
