@@ -65,6 +65,7 @@ def test_a_workbook_reads_like_its_csv(tmp_path):
         (',L,R\nU,"1, 2","3, 4"\nD,"1, 2",lots', "row 3: cannot read 'lots'"),
         (',L,R\nU,tbd,tbd\nM,"1, 2","3, 4"\nD,"1, 2","3, 4"', "row 2: cannot read 'tbd'"),
         ('L,M,R\n"1, 2","3, 4","5, 6"\n"2, 2","3, 4","5, 6"', "row 2: '1, 2' stands where"),
+        (",A,Bee\nA,3,0\nB,5,1", "row 1: one payoff a cell needs the same actions.*'Bee'"),
         ("", "is empty"),
     ],
 )

@@ -29,7 +29,13 @@ def read_payoffs(path: str | Path) -> dict[Any, dict[Any, Any]]:
     cells = [row.cells[i] for row in body for i in places]
     if symmetric and all(re.fullmatch(r"-?\d+,-?\d+", cell) for cell in cells):
         check_pairs_not_decimals(path, body, places, rows, columns)
-    single = symmetric and all(map(readings, cells)) and not all("," in cell for cell in cells)
+    single = all(map(readings, cells)) and not all("," in cell for cell in cells)
+    if single and not symmetric:
+        raise InputError(
+            f"{path}, row {header.number}: one payoff a cell needs the same actions for both seats, "
+            f"but the columns are {columns} and the rows {rows}. Match the names, or give two "
+            "payoffs in every cell, as in '9, 1'."
+        )
     marks = decimal_marks(part for cell in cells for part in parts(cell, single))
     return {
         name: {
