@@ -12,6 +12,10 @@ class InputError(LLMGamesError, ValueError):
     """A game, prompt, design, model or file cannot be used as given."""
 
 
+class TooLittleData(InputError):
+    """A measure was given a table that lacks what it compares. Collecting may cure that."""
+
+
 class LogError(LLMGamesError):
     """The reply log is damaged, locked, too new, or cannot be written."""
 

@@ -24,10 +24,10 @@ class BeautyContest(Game):
     def __post_init__(self) -> None:
         if not (0 <= self.low < self.high and isfinite(self.high)):
             raise InputError(f"A contest needs 0 <= low < high, not {self.low} and {self.high}.")
-        if not 0 < self.p < 1:
-            raise InputError(f"p must lie strictly between 0 and 1, not {self.p}.")
         if not isinstance(self.players, int) or self.players < 2:
             raise InputError(f"A contest needs two players or more, not {self.players!r}.")
+        if not 0 < self.p < self.players or self.p == 1:
+            raise InputError(f"p must lie between 0 and {self.players} and not be 1, not {self.p}.")
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -36,6 +36,14 @@ class BeautyContest(Game):
     @property
     def midpoint(self) -> float:
         return (self.low + self.high) / 2
+
+    @property
+    def limit(self) -> float:
+        """The bound that the levels run to."""
+        return self.low if self.p < 1 else self.high
+
+    def inside(self, number: float) -> float:
+        return min(self.high, max(self.low, number))
 
     @property
     def own_guess_ratio(self) -> float:
@@ -58,12 +66,12 @@ class BeautyContest(Game):
 
     def best_responses(self, others: Sequence[float], seat: int = 1) -> list[float]:
         """The number on the target. Its neighbours win too."""
-        return [max(self.low, self.own_guess_ratio * fmean(others))]
+        return [self.inside(self.own_guess_ratio * fmean(others))]
 
     def level(self, k: int, seat: int = 1, *, own_guess: bool = False) -> float:
         """The midpoint times p to the `k`, held inside the range."""
         check_level(k)
-        return max(self.low, self.midpoint * (self.own_guess_ratio if own_guess else self.p) ** k)
+        return self.inside(self.midpoint * (self.own_guess_ratio if own_guess else self.p) ** k)
 
     def level_mix(self, k: int, seat: int = 1) -> list[float]:
         return [self.level(k)]
@@ -76,23 +84,28 @@ class BeautyContest(Game):
         return abs(choice - target) <= target * (tolerance + 1e-12)
 
     def pure_equilibria(self) -> list[tuple[float, ...]]:
-        return [(self.low,) * self.players]
+        """All at the limit. With p above 1, all at 0 too if nobody can win by leaving it."""
+        stuck = self.p > 1 and self.low == 0 and 2 * self.p <= self.players
+        return [(x,) * self.players for x in [self.low] * stuck + [self.limit]]
 
-    def placeholders(self, seat: int = 1) -> dict[str, str]:
+    @property
+    def written_p(self) -> str:
         fraction = Fraction(self.p).limit_denominator(12)
         percent = round(100 * self.p, 6)
         as_fraction = percent != round(percent) and isclose(fraction, self.p)
-        p = str(fraction) if as_fraction else f"{written(percent)}%"
-        return super().placeholders(seat) | {"p": p, "example": self.example(p)}
+        return str(fraction) if as_fraction else f"{written(percent)}%"
 
-    def example(self, p: str) -> str:
-        """A worked round of three players on another range, so that it suggests no answer."""
+    def placeholders(self, seat: int = 1) -> dict[str, str]:
+        return super().placeholders(seat) | {"p": self.written_p, "example": self.worked()}
+
+    def worked(self, other_numbers: bool = False) -> str:
+        """A worked round of three players, on another range than the game's."""
         scale = next(s for s in (1, 10, 100_000) if not self.low <= 400 * s <= self.high or s > 10)
-        numbers = [200 * scale, 300 * scale, 700 * scale]
+        numbers = [scale * x for x in ((500, 600, 1000) if other_numbers else (200, 300, 700))]
         mean = fmean(numbers)
         winners = " and ".join(str(numbers[i]) for i in self.winners(numbers))
         return (
             f"Say three players in a different contest name {numbers[0]}, {numbers[1]} and "
-            f"{numbers[2]}. The average is {written(mean)} and {p} of it is "
+            f"{numbers[2]}. The average is {written(mean)} and {self.written_p} of it is "
             f"{written(round(self.p * mean, 1))}, so {winners} takes the prize."
         )

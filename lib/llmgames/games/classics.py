@@ -11,9 +11,10 @@ class MoneyRequest(MatrixGame):
 
     BONUS = 20
 
-    def __init__(self) -> None:
+    def __init__(self, *, reverse: bool = False) -> None:
         amounts = range(11, 21)
-        super().__init__({a: {b: a + self.BONUS * (a == b - 1) for b in amounts} for a in amounts})
+        table = {a: {b: a + self.BONUS * (a == b - 1) for b in amounts} for a in amounts}
+        super().__init__(table, reverse=reverse)
 
     def naive(self, seat: int = 1) -> list[Choice]:
         return [max(self.actions())]
@@ -42,10 +43,15 @@ class UnlabeledMatrix(MatrixGame):
         )
 
     def placeholders(self, seat: int = 1) -> dict[str, str]:
-        own, other = self.actions(seat)[1], self.actions(3 - seat)[3]
-        earned = written(self.payoff(own, other, seat))
-        example = f"So {own} against {other} pays each of you {earned}."
-        return super().placeholders(seat) | {"example": example}
+        return super().placeholders(seat) | {"example": self.worked(seat=seat)}
+
+    def worked(self, other_numbers: bool = False, seat: int = 1) -> str:
+        """One cell of the table, read out. It is neither an equilibrium nor the top payoff."""
+        row, column = (4, 1) if other_numbers else (1, 3)
+        own, other = self.actions(seat)[row], self.actions(3 - seat)[column]
+        return (
+            f"So {own} against {other} pays each of you {written(self.payoff(own, other, seat))}."
+        )
 
 
 class StagHunt(MatrixGame):

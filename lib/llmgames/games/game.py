@@ -1,14 +1,18 @@
 """What every game has. Subclass `Game` to add one with rules of its own."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import isclose
 from statistics import fmean
 from typing import Any
 
+import numpy as np
+from scipy.optimize import minimize_scalar
+
 from ..errors import InputError
 
 Choice = Any  # a number or a name, as the game defines it
+GRID = 1000  # steps over an interval, in the search for a best response
 
 
 class Game(ABC):
@@ -26,6 +30,8 @@ class Game(ABC):
 
     @property
     def bounds(self) -> tuple[float, float]:
+        if not self.actions():
+            raise InputError(f"{type(self).__name__} lists no actions, so it needs `bounds`.")
         return min(self.actions()), max(self.actions())
 
     def numeric(self, seat: int = 1) -> bool:
@@ -50,15 +56,23 @@ class Game(ABC):
         if self.numeric(seat):
             text |= {"min_range": written(self.bounds[0]), "max_range": written(self.bounds[1])}
         if self.actions(seat):
-            text["actions"] = either([self.label(a) for a in self.shown(seat)])
+            names = [self.label(action) for action in self.shown(seat)]
+            text |= {"actions": either(names), "first_action": names[0], "last_action": names[-1]}
             text["other_actions"] = either([self.label(a) for a in self.shown(3 - seat)])
         return text
 
     def best_responses(self, others: Sequence[Choice], seat: int = 1) -> list[Choice]:
         """The actions that earn most against an even mix of `others`."""
-        worth = {a: fmean(self.payoff(a, b, seat) for b in others) for a in self.actions(seat)}
-        best = max(worth.values())
-        return [action for action, value in worth.items() if isclose(value, best, abs_tol=1e-12)]
+
+        def worth(action: Choice) -> float:
+            return fmean(self.payoff(action, other, seat) for other in others)
+
+        if not self.actions(seat):
+            return [peak(worth, *self.bounds)]
+        values = {action: worth(action) for action in self.actions(seat)}
+        best = max(values.values())
+        rounding = 1e-12 * max(map(abs, values.values()))
+        return [action for action, value in values.items() if best - value <= rounding]
 
     def best_response(self, other: Choice, seat: int = 1) -> Choice:
         """The first of the best responses to `other`."""
@@ -70,8 +84,8 @@ class Game(ABC):
         return self.payoff(best, other, seat) - self.payoff(choice, other, seat)
 
     def naive(self, seat: int = 1) -> list[Choice]:
-        """The actions that level 0 mixes evenly."""
-        return list(self.actions(seat))
+        """The actions that level 0 mixes evenly; on an interval, its midpoint."""
+        return list(self.actions(seat)) or [fmean(self.bounds)]
 
     def level_mix(self, k: int, seat: int = 1) -> list[Choice]:
         """The actions that level `k` mixes evenly (Stahl and Wilson 1994; Nagel 1995)."""
@@ -92,7 +106,18 @@ class Game(ABC):
 
     def correct(self, choice: Choice, k: int) -> bool:
         """Whether `choice` has no regret against level-`k` opponents."""
-        return choice in self.level_mix(k + 1)
+        if self.actions():
+            return choice in self.level_mix(k + 1)
+        return isclose(choice, self.level(k + 1), abs_tol=1e-6 * (self.bounds[1] - self.bounds[0]))
+
+
+def peak(worth: Callable[[float], float], low: float, high: float) -> float:
+    """Where `worth` is highest: the best point of a grid, refined between its neighbours."""
+    grid = np.linspace(low, high, GRID + 1).tolist()
+    start, step = max(grid, key=worth), (high - low) / GRID
+    near = max(low, start - step), min(high, start + step)
+    found = minimize_scalar(lambda x: -worth(x), bounds=near, options={"xatol": 1e-7 * step})
+    return max(start, float(f"{found.x:.7g}"), key=lambda x: (low <= x <= high, worth(x)))
 
 
 def check_level(k: int) -> None:

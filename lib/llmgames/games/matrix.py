@@ -89,10 +89,11 @@ class MatrixGame(Game):
         ):
             raise InputError("This game is not symmetric. Use pure_equilibria.")
         table = np.array([[self.payoff(a, b) for b in actions] for a in actions], dtype=float)
+        table = 1 + (table - table.min()) / (np.ptp(table) or 1)  # the same game, from 1 to 2
         with warnings.catch_warnings(action="ignore"):
-            vertices = list(non_trivial_vertices(build_halfspaces(table - table.min() + 1)))
+            vertices = list(non_trivial_vertices(build_halfspaces(table)))
         mixes = [np.round(vertex / vertex.sum(), 12) + 0.0 for vertex, _ in vertices]
-        stable = [mix for mix in mixes if np.isclose(mix @ table @ mix, (table @ mix).max())]
+        stable = [mix for mix in mixes if (table @ mix).max() - mix @ table @ mix < 1e-9]
         return dict(zip(actions, max(stable, key=np.count_nonzero).tolist(), strict=True))
 
     def placeholders(self, seat: int = 1) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy, deepcopy
 from dataclasses import dataclass
 from hashlib import sha256
 from itertools import accumulate
@@ -60,6 +61,18 @@ class Script(ABC):
     def steps(self, turn: Turn) -> list[Choice]:
         """The choices that it weighs on the way, when a design asks for a trace."""
         return [self.choose(turn)]
+
+    @property
+    def built_in(self) -> bool:
+        """Ours keep no state, and read a cell only through a function that they were given."""
+        return type(self).__module__ == __name__
+
+    def fresh(self) -> "Script":
+        """A copy for one seat of one match, so that what it keeps on `self` is its own."""
+        try:
+            return self if self.built_in else deepcopy(self)
+        except TypeError:  # it holds something that cannot be copied, such as an open file
+            return copy(self)
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,15 @@ from scipy import optimize
 
 from ..games.beauty import TOLERANCE, BeautyContest
 from ..games.game import Game
-from .inference import average, groups
+from .inference import average
+from .units import arm_weights, groups, with_kind
 
 CAP = 10  # L∞ counts as this level in means
 DEPTH = "competition_depth"
+SHARES = (
+    "modal_level capped at_lower_bound above_midpoint on_a_level mean_choice median_choice".split()
+)
+HALF = 0.5 - 1e-9, 0.5 + 1e-9  # a median lies between the choices on either side
 
 
 def score(decisions: pd.DataFrame, game: Game, tolerance: float = TOLERANCE) -> pd.DataFrame:
@@ -73,11 +78,15 @@ def best_constant(game: Game, levels: Sequence[int], tolerance: float = TOLERANC
     return max(sum(game.correct(a, k) for k in levels) for a in game.actions()) / len(levels)
 
 
-def implied_level(choice: float, game: BeautyContest) -> float:
-    """The nearest level on a log scale, halves down. The lower bound, or past level 10, is L∞."""
-    if choice <= game.low:
-        return inf
-    level = max(0, ceil(log(choice / game.midpoint, game.p) - 0.5 - 1e-9))
+def implied_level(choice: float, game: BeautyContest, own_guess: bool = False) -> float:
+    """The nearest level on a log scale, halves down. The limit, or past level 10, is L∞.
+
+    With `own_guess` a level is an exact best response, so that group sizes can be compared.
+    """
+    if choice == game.limit or not game.low <= choice <= game.high:
+        return inf if (choice - game.midpoint) * (game.p - 1) > 0 else 0
+    ratio = game.own_guess_ratio if own_guess else game.p
+    level = max(0, ceil(log(choice / game.midpoint, ratio) - 0.5 - 1e-9)) if choice else 0
     return inf if level > CAP else level
 
 
@@ -85,16 +94,19 @@ def on_a_level(choice: float, game: BeautyContest) -> bool:
     return any(abs(choice - game.level(k)) <= TOLERANCE * game.level(k) for k in range(CAP + 1))
 
 
-def with_levels(decisions: pd.DataFrame, game: BeautyContest) -> pd.DataFrame:
+def with_levels(
+    decisions: pd.DataFrame, game: BeautyContest, own_guess: bool = False
+) -> pd.DataFrame:
     """Adds `implied` (L∞ is inf) and `level` (L∞ is 10)."""
-    implied = decisions["choice"].map(lambda x: implied_level(x, game), na_action="ignore")
-    return decisions.assign(
-        implied=implied.astype(float), level=implied.astype(float).clip(upper=CAP)
-    )
+    choices = decisions["choice"].astype(float)
+    implied = choices.map(lambda x: implied_level(x, game, own_guess), na_action="ignore")
+    return decisions.assign(implied=implied.astype(float), level=implied.astype(float).clip(0, CAP))
 
 
-def modal_levels(implied: pd.Series) -> str:
-    return " ".join("L∞" if level == inf else f"L{level:.0f}" for level in implied.mode())
+def modal_levels(implied: pd.Series, weights: pd.Series) -> str:
+    shares = weights.groupby(implied.to_numpy()).sum().round(9)
+    modes = shares.index[shares == shares.max()]
+    return " ".join("L∞" if level == inf else f"L{level:.0f}" for level in modes)
 
 
 def poisson_tau(mean_choice: float, game: BeautyContest) -> float:
@@ -115,37 +127,37 @@ def poisson_tau(mean_choice: float, game: BeautyContest) -> float:
     return inf if excess(1000) > 0 else float(optimize.brentq(excess, 1e-12, 1000))
 
 
+@with_kind
 def level_summary(
-    decisions: pd.DataFrame, game: BeautyContest, by: Sequence[str] = ()
+    decisions: pd.DataFrame, game: BeautyContest, by: Sequence[str] = (), own_guess: bool = False
 ) -> pd.DataFrame:
     """Modal and mean implied level, beside the shares that show whether levels mean anything."""
-    levels = with_levels(decisions, game)
+    levels = with_levels(decisions, game, own_guess)
     means = average(levels, "level", by, bounds=(0, CAP), scripts=True)
-    comparable = game == BeautyContest(players=game.players)
-    rows = []
-    for _, group in groups(levels, ["model", *by]):
-        valid = group[group["status"] == "valid"]
-        choices = valid["choice"].astype(float)
-        tau = poisson_tau(choices.mean(), game) if comparable and len(valid) else np.nan
-        rows.append(
-            [
-                modal_levels(valid["implied"]) or "no valid replies",
-                (valid["implied"] == inf).mean(),
-                (choices == game.low).mean(),
-                (choices > game.midpoint).mean(),
-                choices.map(lambda x: on_a_level(x, game)).astype(float).mean(),
-                choices.mean(),
-                choices.median(),
-                tau,
-            ]
-        )
-    columns = (
-        "modal_level capped at_lower_bound above_midpoint on_a_level mean_choice median_choice"
+    rows = [describe(group, game) for _, group in groups(levels, ["model", *by])]
+    table = means.rename(columns={"estimate": "mean_level"}).join(
+        pd.DataFrame(rows, columns=SHARES)
     )
-    shares = pd.DataFrame(rows, columns=[*columns.split(), "poisson_tau"])
-    means = means.rename(columns={"estimate": "mean_level"})
-    table = (
-        means[["model", *by]].join(shares["modal_level"]).join(means[["mean_level", "low", "high"]])
-    )
-    table = table.join(shares.iloc[:, 1:]).join(means[["n_valid", "n"]])
-    return table if comparable else table.drop(columns="poisson_tau")
+    table["modal_level"] = table["modal_level"].fillna("no valid replies")
+    columns = ["model", *by, "modal_level", "mean_level", "low", "high", *SHARES[1:]]
+    if game == BeautyContest(players=game.players):
+        taus = table["mean_choice"].map(lambda mean: poisson_tau(mean, game), na_action="ignore")
+        table, columns = table.assign(poisson_tau=taus), [*columns, "poisson_tau"]
+    return table[[*columns, "n_valid", "n"]]
+
+
+def describe(levels: pd.DataFrame, game: BeautyContest) -> dict[str, object]:
+    valid = levels[levels["status"] == "valid"]
+    choices, weights = valid["choice"].astype(float), arm_weights(valid)
+    if valid.empty:
+        return {}
+    halves = (np.quantile(choices, q, weights=weights, method="inverted_cdf") for q in HALF)
+    return {
+        "modal_level": modal_levels(valid["implied"], weights),
+        "capped": np.dot(weights, valid["implied"] == inf),
+        "at_lower_bound": np.dot(weights, choices == game.low),
+        "above_midpoint": np.dot(weights, choices > game.midpoint),
+        "on_a_level": np.dot(weights, [on_a_level(x, game) for x in choices]),
+        "mean_choice": round(np.dot(weights, choices), 9),
+        "median_choice": fmean(halves),
+    }

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from scipy.special import entr, rel_entr
 
 from ..games.game import Choice
-from .inference import groups
 from .intervals import wilson
+from .units import arm_weights, groups, with_kind
 
 KL_FLOOR = 1e-12
 SIMULATIONS = 4000
@@ -40,22 +40,25 @@ def mixer_distances(reference: ArrayLike, n: int) -> np.ndarray:
     return np.asarray(np.abs(draws / n - mix).sum(axis=1) / 2)
 
 
+@with_kind
 def choice_shares(
     decisions: pd.DataFrame, actions: Sequence[Choice], by: Sequence[str] = ()
 ) -> pd.DataFrame:
-    """Each action's count and share among a model's valid one-shot replies."""
+    """Each action's count and share among a model's valid one-shot replies. Arms weigh equally."""
     rows = []
     for labels, group in groups(decisions, ["model", *by]):
-        valid = group["choice"][group["status"] == "valid"]
+        valid = group[group["status"] == "valid"]
+        weights = arm_weights(valid).to_numpy()
         for action in actions:
-            count = int((valid == action).sum())
-            share = count / len(valid) if len(valid) else np.nan
-            interval = wilson(share, len(valid)) if len(valid) else (np.nan, np.nan)
-            rows.append([*labels, action, count, share, *interval, len(valid), len(group)])
+            chose = (valid["choice"] == action).to_numpy(bool)
+            share = min(1, weights[chose].sum()) if len(valid) else np.nan
+            interval = wilson(share, 1 / np.sum(weights**2)) if len(valid) else (np.nan, np.nan)
+            rows.append([*labels, action, chose.sum(), share, *interval, len(valid), len(group)])
     columns = ["choice", "count", "estimate", "low", "high", "n_valid", "n"]
     return pd.DataFrame(rows, columns=["model", *by, *columns])
 
 
+@with_kind
 def distance_table(
     shares: pd.DataFrame, reference: Mapping[Choice, float], by: Sequence[str] = ()
 ) -> pd.DataFrame:

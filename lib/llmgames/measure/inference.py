@@ -1,19 +1,31 @@
 """Means and effects from a table of decisions, with the match as the unit."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+import warnings
+from collections.abc import Sequence
+from math import nan
 
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, unknown
-from . import intervals
-from .intervals import RATE, Bounds, Estimate
+from ..errors import InputError, TooLittleData, unknown
+from . import intervals, newcombe, units
+from .intervals import RATE, Bounds, Estimate, Sample
+from .units import Names, at_level, codes, frame, groups, levels_of, split_by, with_kind
 
-Names = str | Sequence[str] | None
-METHODS = ("auto", "welch")
+METHODS = ("auto", "padded", "welch", "newcombe")
+INTERVAL: dict[str, type] = dict.fromkeys(("estimate", "low", "high"), float)
+COUNTS: dict[str, type] = dict.fromkeys(("n", "n_valid", "units"), int)
+EFFECT = {"baseline": object} | INTERVAL | {"p": float, "p_holm": float} | COUNTS
+EFFECT |= {"method": object, "n_valid_baseline": int, "n_valid_level": int}
+EFFECT |= {"worst_low": float, "worst_high": float}
+UNEVEN = 0.05  # a gap this large between two levels' shares of lost units gets a warning
 
 
+class UnevenLoss(UserWarning):
+    """Unusable replies are more common at one level than at the other."""
+
+
+@with_kind
 def average(
     decisions: pd.DataFrame,
     column: str,
@@ -24,17 +36,22 @@ def average(
     method: str = "auto",
     scripts: bool = False,
 ) -> pd.DataFrame:
-    """The mean of `column` with its 95% interval, for each model and each cell of `by`."""
+    """The mean of `column` with its 95% interval, for each model and each cell of `by`.
+
+    The arms of a balanced design get equal weights.
+    """
     keys = split_by(decisions, by)
     table, bounds = prepare(decisions, column, keys, cluster, bounds, method, scripts)
+    table["_cell"] = codes(table, [] if method == "newcombe" else units.balanced(decisions))
     rows = []
-    for labels, group in groups(table, keys):
-        units = unit_means(group)
-        found = intervals.mean(units.to_numpy(), bounds, method)
-        rows.append([*labels, *found[:3], len(group), group["_value"].count(), len(units)])
-    return frame(rows, keys, ["estimate", "low", "high"], ["n", "n_valid", "units"])
+    for labels, group in groups(table[[*keys, "_value", "_unit", "_cell"]], keys):
+        found = sample(group)
+        counts = len(group), group["_value"].count(), len(np.unique(found.units))
+        rows.append([*labels, *estimate(found, bounds, method)[:3], *counts])
+    return frame(rows, keys, INTERVAL | COUNTS)
 
 
+@with_kind
 def effect(
     decisions: pd.DataFrame,
     column: str,
@@ -45,129 +62,173 @@ def effect(
     bounds: Bounds | None = None,
     method: str = "auto",
     scripts: bool = False,
+    confidence: float = 0.95,
 ) -> pd.DataFrame:
     """The mean of `column` at each level of `by`, less its mean at the first level.
 
-    Models are never pooled. Scripts, unusable replies and the matches that those ended are left
-    out; `n` counts the decisions at both levels and `n_valid` those used. `p_holm` adjusts over
-    one model's rows. `bounds` gives the column's range, which cells with no variation need.
+    Levels are compared within each cell of the design's other factors, and those gaps get equal
+    weights. Models are never pooled. Scripts, unusable replies and the matches that those ended
+    are left out. `p_holm` adjusts over one model's rows. `bounds` gives the column's range.
     """
     if not isinstance(by, str):
         raise InputError(f"`by` names one column, not {by!r}. Pass the others as `within`.")
+    if not 0 < confidence < 1 or (method == "newcombe" and confidence != 0.95):
+        raise InputError("`confidence` lies between 0 and 1, and is 0.95 for method newcombe.")
     keys = [key for key in split_by(decisions, within) if key != by]
     table, bounds = prepare(decisions, column, [*keys, by], cluster, bounds, method, scripts)
     levels = levels_of(table[by])
     if len(levels) < 2 and not table.empty:
-        raise InputError(f"An effect needs two levels of {by!r}, and the table has only {levels}.")
+        raise TooLittleData(f"An effect needs two levels of {by!r}; the table has only {levels}.")
     if table.empty and not decisions.empty and not scripts:
-        raise InputError("The table holds only scripts, which are left out. Pass scripts=True.")
+        raise TooLittleData("The table holds only scripts, which are left out. Pass scripts=True.")
+    others = [] if method == "newcombe" else other_factors(table, [*keys, by])
     rows = []
     for labels, group in groups(table, keys):
-        first, *others = (group[matches(group[by], level)] for level in levels)
-        for level, other in zip(levels[1:], others, strict=True):
-            a, b = unit_means(first), unit_means(other)
-            both = a.index.intersection(b.index)
-            ordered = [np.concatenate([x[both], x.drop(both)]) for x in (a, b)]
-            found = intervals.difference(ordered[0], ordered[1], bounds, method, len(both))
-            valid = first["_value"].count() + other["_value"].count()
-            counts = len(first) + len(other), valid, len(a) + len(b) - len(both)
-            rows.append([*labels, level, levels[0], found.method, *found[:4], *counts])
-    names = [*keys, by, "baseline", "method"]
-    result = frame(rows, names, list(Estimate._fields[:4]), ["n", "n_valid", "units"])
-    family = result["model"] if "model" in keys else np.zeros(len(result))
-    adjusted = result.groupby(family)["p"].transform(lambda p: intervals.holm(p.to_numpy()))
-    result.insert(result.columns.get_loc("p") + 1, "p_holm", adjusted)
-    return result[[*result.columns.drop("method"), "method"]]
-
-
-def finished(decisions: pd.DataFrame) -> pd.Series:
-    """Whether each row's match holds no unusable reply."""
-    if "status" not in decisions:
-        return pd.Series(True, decisions.index)
-    usable = decisions["status"] == "valid"
-    if not {"match", "seat", "other_choice"} <= set(decisions):
-        return usable
-
-    def over(*names: str) -> list[Any]:
-        return [decisions[n].to_numpy() for n in names if n in decisions] or [np.zeros(len(usable))]
-
-    answered = decisions["other_choice"].notna()
-    repeated = (decisions["seat"] == 2) | (answered & (decisions.get("round", 1) > 1))
-    usable &= answered | ~repeated.groupby(over("design")).transform("any")
-    return usable.groupby(over("design", "model", "match"), dropna=False).transform("all")
+        for level in levels[1:]:
+            what = f"{' '.join(map(str, labels))} {by} {level} against {levels[0]}".strip()
+            both = group.assign(_treated=at_level(group[by], level))
+            both = both[both["_treated"] | at_level(both[by], levels[0])]
+            first, second = like_with_like(both, others, what)
+            found = sample(first, second)
+            result = estimate(found, bounds, method, confidence)
+            valid = first["_value"].count(), second["_value"].count()
+            counts = len(both), sum(valid), len(np.unique(found.units))
+            worst = worst_case(first, second, bounds, what)
+            numbers = *result[:4], nan, *counts, result.method, *valid, *worst
+            rows.append([*labels, level, levels[0], *numbers])
+    effects = frame(rows, [*keys, by], EFFECT)
+    family = effects["model"] if "model" in keys else np.zeros(len(effects))
+    adjusted = effects.groupby(family)["p"].transform(lambda p: intervals.holm(p.to_numpy()))
+    return effects.assign(p_holm=adjusted)
 
 
 def prepare(
     decisions: pd.DataFrame,
     column: str,
     keys: list[str],
-    cluster: str | None,
-    bounds: Bounds | None,
-    method: str,
-    scripts: bool,
+    cluster: str | None = None,
+    bounds: Bounds | None = None,
+    method: str = "auto",
+    scripts: bool = False,
 ) -> tuple[pd.DataFrame, Bounds | None]:
-    """The keys, with `_value` (missing where a row is not used) and `_unit`; and the bounds."""
+    """The table with `_value` (missing where a row is not used), `_lost` and `_unit`; the bounds."""
     if method not in METHODS:
         raise unknown("method", method, METHODS)
     for name in filter(None, [column, *keys, cluster]):
         if name not in decisions:
             raise unknown("column", name, decisions.columns)
-    decisions = decisions.reset_index(drop=True)
-    table = decisions[keys].assign(_value=numbers(decisions[column]).where(finished(decisions)))
-    unit = [cluster] if cluster else ["match"] if "match" in decisions else []
-    if unit == ["match"]:  # numbers start again in each table that `run` returns
-        unit += [name for name in ("design", "model") if name in decisions]
-    table["_unit"] = decisions.groupby(unit, dropna=False).ngroup() if unit else decisions.index
-    if "scripted" in decisions and not scripts:
-        table = table[~decisions["scripted"].astype(bool)]
+    table = decisions.reset_index(drop=True)
+    usable = units.finished(table)
+    values = units.numbers(table[column]).where(usable)
+    table = table.assign(_value=values, _lost=~usable, _unit=unit_codes(table, cluster))
+    if "scripted" in table and not scripts:
+        table = table[~table["scripted"].astype(bool)]
+    for name in set(keys) & set(units.rival_factors(table)):
+        raise InputError(
+            f"{name!r} names the player in seat 2, so in that seat's rows it is not the rival. "
+            'Group by "other_model" instead, or keep the rows of seat 1.'
+        )
     values = table["_value"].dropna()
     if bounds and not values.between(*bounds).all():
         raise InputError(f"Column {column!r} runs outside the bounds {bounds}. Widen them.")
     return table, bounds or (RATE if values.between(0, 1 + 1e-12).all() else None)
 
 
-def numbers(column: pd.Series) -> pd.Series:
-    kind = pd.api.types.infer_dtype(column, skipna=True)
-    numeric = kind in ("boolean", "integer", "floating", "mixed-integer-float", "empty")
-    if not numeric and column.notna().any():
-        raise InputError(
-            f"Column {column.name!r} is not numeric or true/false. Make one that is, as in "
-            f"decisions.assign(chose=decisions[{column.name!r}] == {column.dropna().iloc[0]!r})."
+def unit_codes(table: pd.DataFrame, cluster: str | None) -> np.ndarray:
+    if cluster not in (None, "match"):
+        return codes(table, [str(cluster)])
+    if "match" in table:
+        return units.match_codes(table)
+    if "round" in table and table["round"].nunique() > 1:
+        warnings.warn(
+            "The table has rounds but no `match` column, so each row counts as independent and "
+            "the intervals may be far too narrow. Add one, or name the unit as `cluster`.",
+            stacklevel=5,
         )
-    values = column.astype(object).where(column.notna(), np.nan).astype(float)
-    if np.isinf(values).any():
-        raise InputError(f"Column {column.name!r} holds an infinite value. Cap it or drop it.")
-    return values
+    return np.arange(len(table))
 
 
-def split_by(decisions: pd.DataFrame, names: Names) -> list[str]:
-    given = [names] if isinstance(names, str) else list(names or [])
-    return list(dict.fromkeys(["model"] * ("model" in decisions) + given))
+def other_factors(table: pd.DataFrame, used: Sequence[str]) -> list[str]:
+    rivals = units.rival_factors(table)
+    names = ["other_model" if name in rivals else name for name in units.factors(table)]
+    return [name for name in dict.fromkeys(names) if name not in used]
 
 
-def groups(table: pd.DataFrame, keys: list[str]) -> Iterator[tuple[tuple[Any, ...], pd.DataFrame]]:
-    if keys:
-        yield from table.groupby(keys, sort=False, dropna=False, observed=True)
-    elif not table.empty:
-        yield (), table
+def like_with_like(
+    both: pd.DataFrame, others: Sequence[str], what: str
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each level's rows, with a `_cell` that holds both levels.
+
+    A factor that leaves no such cell is passed over: the levels were made from it.
+    """
+    treated = both["_treated"].to_numpy()
+    cells, kept = np.zeros(len(both), int), np.ones(len(both), bool)
+    for name in others:
+        finer = codes(both.assign(_cell=cells), ["_cell", name])
+        shared = np.isin(finer, np.intersect1d(finer[treated], finer[~treated]))
+        if shared.any():
+            cells, kept = finer, shared
+    if not kept.all():
+        warnings.warn(
+            f"For {what}, {np.sum(~kept):,} rows are left out: their cells of "
+            f"{', '.join(others)} lack the other level.",
+            stacklevel=4,
+        )
+    both = both.assign(_cell=cells)
+    return both[kept & ~treated], both[kept & treated]
 
 
-def levels_of(column: pd.Series) -> list[Any]:
-    """In category order, else in order of appearance."""
-    seen = [None if label is not label or label is pd.NA else label for label in column.unique()]
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return [label for label in [*column.cat.categories, None] if label in seen]
-    return list(dict.fromkeys(seen))
+def sample(*levels: pd.DataFrame) -> Sample:
+    """The unit means of one level, or of two, in the cells where every level has some."""
+    parts = [level[level["_value"].notna()] for level in levels]
+    shared = sorted(set.intersection(*(set(part["_cell"].unique()) for part in parts)))
+    parts = [part[part["_cell"].isin(shared)] for part in parts]
+    cells = [np.searchsorted(shared, p["_cell"]) + i * len(shared) for i, p in enumerate(parts)]
+    names, unit = np.unique(np.concatenate([p["_unit"] for p in parts]), return_inverse=True)
+    width = max(1, len(names))
+    entries, entry = np.unique(np.concatenate(cells) * width + unit, return_inverse=True)
+    means = np.bincount(entry, np.concatenate([p["_value"] for p in parts])) / np.bincount(entry)
+    weights = np.repeat([-1.0, 1.0][-len(levels) :], len(shared)) / max(1, len(shared))
+    return Sample(means, entries % width, entries // width, weights)
 
 
-def matches(column: pd.Series, level: Any) -> pd.Series:
-    return column.isna() if level is None else column.isin([level])
+def estimate(
+    found: Sample, bounds: Bounds | None, method: str = "auto", confidence: float = 0.95
+) -> Estimate:
+    if not len(found.values):
+        return Estimate()
+    if method == "newcombe":
+        return newcombe.estimate(found, bounds)
+    plain = intervals.welch(found, bounds, False, confidence) if method == "welch" else None
+    if plain and plain.method != "no variation":
+        return plain
+    return intervals.welch(found, bounds, True, confidence)
 
 
-def unit_means(group: pd.DataFrame) -> pd.Series:
-    return group["_value"].groupby(group["_unit"], sort=False).mean().dropna()
+def worst_case(
+    first: pd.DataFrame, second: pd.DataFrame, bounds: Bounds | None, what: str
+) -> Bounds:
+    """Manski's (1990) bounds on the effect, had each lost unit been at either end of the range."""
+    seen = pd.concat([first["_value"], second["_value"]])
+    if first.empty or second.empty or not (first["_lost"].any() or second["_lost"].any()):
+        return nan, nan
+    low, high = bounds or (seen.min(), seen.max())
 
+    def mean(level: pd.DataFrame, end: float) -> float:
+        values = level["_value"].mask(level["_lost"], end)
+        return float(
+            values.groupby([level["_cell"], level["_unit"]]).mean().groupby("_cell").mean().mean()
+        )
 
-def frame(rows: list[Any], labels: list[str], reals: list[str], counts: list[str]) -> pd.DataFrame:
-    table = pd.DataFrame(rows, columns=[*labels, *reals, *counts])
-    return table.astype(dict.fromkeys(reals, float) | dict.fromkeys(counts, int))
+    worst = mean(second, low) - mean(first, high), mean(second, high) - mean(first, low)
+    lost = [level.groupby("_unit")["_lost"].mean().to_numpy(float) for level in (first, second)]
+    gap = intervals.welch(intervals.independent(*lost), RATE)
+    if abs(gap.estimate) >= UNEVEN or gap.p < 0.05:
+        warnings.warn(
+            f"For {what}, unusable replies cost {lost[1].mean():.0%} and {lost[0].mean():.0%} of "
+            f"the units. With those unknown, the effect lies between {worst[0]:+.3g} and "
+            f"{worst[1]:+.3g}, before sampling error.",
+            UnevenLoss,
+            stacklevel=4,
+        )
+    return worst

@@ -1,19 +1,18 @@
-"""95% intervals for a mean, and for a difference, of independent units such as matches."""
+"""The interval for a weighted sum of cell means, such as one mean or a difference of two."""
 
 from math import inf, nan, sqrt
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import optimize, special
+from scipy import special
 
 Units = NDArray[np.float64]
+Codes = NDArray[np.intp]
 Bounds = tuple[float, float]
-FEW = 50  # units; below it, Welch's interval covers a rate too rarely when pairs lock in
 Z = float(special.ndtri(0.975))
-VERY_FEW = 10  # units; below it, Newcombe's interval needs a continuity correction
-LARGEST_Z = 30
 RATE = (0.0, 1.0)
+PADDING = 2  # made-up units at each bound, shared among the cells
 
 
 class Estimate(NamedTuple):
@@ -24,95 +23,107 @@ class Estimate(NamedTuple):
     method: str = "too few valid replies"
 
 
+class Sample(NamedTuple):
+    """One entry for each unit in each cell. A unit, such as a match, may enter several cells."""
+
+    values: Units
+    units: Codes
+    cells: Codes
+    weights: Units  # by cell: positive, or negative in a baseline
+
+    @property
+    def sizes(self) -> Codes:
+        return np.bincount(self.cells)
+
+    @property
+    def sides(self) -> list[NDArray[np.bool_]]:
+        """The entries of each level: one level for a mean, and two for a difference."""
+        signs = np.sign(self.weights)
+        return [signs[self.cells] == sign for sign in np.unique(signs)]
+
+    @property
+    def paired(self) -> bool:
+        return len(np.unique(self.units)) < len(self.units)
+
+
+def independent(*groups: Units) -> Sample:
+    """The mean of one group of units, or the second of two less the first."""
+    values = np.concatenate(groups)
+    cells = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+    return Sample(values, np.arange(len(values)), cells, np.array([-1.0, 1.0][-len(groups) :]))
+
+
 def constant(units: Units) -> bool:
     return bool(np.ptp(units) < 1e-12)
 
 
-def wilson(rate: float, n: int, z: float = Z) -> Bounds:
-    """Wilson (1927). A unit may lie anywhere in [0, 1]: all-or-nothing is the worst case."""
-    centre = (rate + z * z / (2 * n)) / (1 + z * z / n)
-    half = z * sqrt(max(0, rate * (1 - rate)) / n + z * z / (4 * n * n)) / (1 + z * z / n)
-    return max(0, min(rate, centre - half)), min(1, max(rate, centre + half))
-
-
-def span_of(units: Units, bounds: Bounds, z: float = Z, corrected: bool = False) -> Bounds:
-    """An interval for a mean that stays open when the units are few or all alike."""
-    centre, n = float(units.mean()), len(units)
-    step = 0.5 / n if n < VERY_FEW and corrected else 0
-    if bounds == RATE:
-        return wilson(max(0, centre - step), n, z)[0], wilson(min(1, centre + step), n, z)[1]
-    if constant(units):  # a share of units too rare to have been seen could lie at either bound
-        unseen = wilson(step, n, z)[1]
-        return centre + unseen * (bounds[0] - centre), centre + unseen * (bounds[1] - centre)
-    half = -special.stdtrit(n - 1, special.ndtr(-z)) * units.std(ddof=1) / sqrt(n)
-    return max(bounds[0], centre - half), min(bounds[1], centre + half)
-
-
-def mean(units: Units, bounds: Bounds | None, method: str = "auto") -> Estimate:
-    if not len(units):
-        return Estimate()
-    centre, n = float(units.mean()), len(units)
-    if constant(units) and bounds is None:
-        return Estimate(centre, -inf, inf, nan, "no variation")
-    coarse = bounds == RATE and (n < FEW or bool(np.isin(units, RATE).all()))
-    if bounds and (constant(units) or (coarse and method == "auto")):
-        return Estimate(centre, *span_of(units, bounds), nan, "Wilson")
-    half = special.stdtrit(n - 1, 0.975) * units.std(ddof=1) / sqrt(n)
-    floor, ceiling = bounds or (-inf, inf)
-    return Estimate(centre, max(floor, centre - half), min(ceiling, centre + half), nan, "t")
-
-
-def difference(
-    first: Units, second: Units, bounds: Bounds | None, method: str = "auto", paired: int = 0
+def welch(
+    sample: Sample, bounds: Bounds | None, padded: bool = True, confidence: float = 0.95
 ) -> Estimate:
-    """`second` less `first`. The first `paired` entries of each belong to the same units."""
-    if not len(first) or not len(second):
-        return Estimate()
-    gap, sizes = float(second.mean() - first.mean()), (len(first), len(second))
-    covariance = np.cov(first[:paired], second[:paired])[0, 1] if paired > 1 else 0
-    shared = covariance * paired / (sizes[0] * sizes[1])
-    parts = [units.var(ddof=1) / len(units) if len(units) > 1 else 0 for units in (first, second)]
-    variance = sum(parts) - 2 * shared
-    fragile = constant(first) or constant(second) or (bounds == RATE and min(sizes) < FEW)
-    if variance > 1e-15 and min(sizes) > 1 and not (fragile and bounds and method == "auto"):
-        welch = sum(parts) ** 2 / sum(v * v / (n - 1) for v, n in zip(parts, sizes, strict=True))
-        freedom = min(sizes) - 1 if paired else welch
-        half = special.stdtrit(freedom, 0.975) * sqrt(variance)
-        p = 2 * special.stdtr(freedom, -abs(gap) / sqrt(variance))
-        most = bounds[1] - bounds[0] if bounds else inf
-        name = "paired t" if paired else "Welch"
-        return Estimate(gap, max(-most, gap - half), min(most, gap + half), p, name)
-    bounds = bounds or (min(first.min(), second.min()), max(first.max(), second.max()))
-    if bounds[0] == bounds[1]:
-        return Estimate(gap, -inf, inf, 1, "no variation")
-    # Pairing may only widen this interval: few units say little about their correlation.
-    correlation = min(0, shared / sqrt(parts[0] * parts[1])) if min(parts) > 0 else 0
-    return newcombe(first, second, bounds, correlation)
+    """Welch's interval, after each cell gains made-up units at both bounds.
+
+    The padding stands for extreme units that are too rare to have been seen. It is that of Agresti
+    and Coull (1998) for one cell, Agresti and Caffo (2000) for two, and Price and Bonett (2004)
+    for more. It moves the interval and not the estimate.
+    """
+    values, weights, sizes = sample.values, sample.weights, sample.sizes
+    totals = np.bincount(sample.cells, values)
+    estimate = float(weights @ (totals / sizes))
+    ends = bounds
+    if ends is None and any(constant(values[side]) for side in sample.sides):
+        ends = values.min(), values.max()
+    pad = PADDING / len(weights) if padded and ends else 0
+    centres = (totals + pad * sum(ends or ())) / (sizes + 2 * pad)
+    variance, freedom = spread(sample, centres, pad, ends or RATE)
+    if not variance > 1e-20 * (1 + estimate**2):
+        return Estimate(estimate, -inf, inf, 1, "no variation")
+    centre, error = float(weights @ centres), sqrt(variance)
+    half = special.stdtrit(freedom, (1 + confidence) / 2) * error
+    least, most = reach(weights, bounds)
+    low, high = max(least, min(estimate, centre - half)), min(most, max(estimate, centre + half))
+    p = 2 * special.stdtr(freedom, -abs(centre) / error) if centre * estimate > 0 else 1
+    name = "paired t" if sample.paired else "Welch"
+    return Estimate(estimate, low, high, p, f"padded {name}" if pad else name)
 
 
-def newcombe(first: Units, second: Units, bounds: Bounds, correlation: float) -> Estimate:
-    """Newcombe's (1998) join of two intervals. Its p is the level at which it reaches zero."""
-    a, b = float(first.mean()), float(second.mean())
-    gap = b - a
+def spread(sample: Sample, centres: Units, pad: float, ends: Bounds) -> tuple[float, float]:
+    """The variance of the weighted sum, and its degrees of freedom."""
+    values, units, cells, weights = sample
+    sizes = sample.sizes + 2 * pad
+    gaps, divisors = values - centres[cells], sizes * (sizes - 1)
+    alone = sample.sizes[cells] == 1
+    for side in sample.sides:  # a lone unit shows no spread, so is set against its whole level
+        if (count := side.sum()) > 1:
+            lone = side & alone
+            gaps[lone] = (values[lone] - values[side].mean()) * sqrt(count / (count - 1))
+            divisors[cells[lone]] = sizes[cells[lone]] ** 2
+    if not divisors.all():
+        return nan, nan
+    scales = weights / np.sqrt(divisors)
+    made_up = scales**2 * pad * ((ends[0] - centres) ** 2 + (ends[1] - centres) ** 2)
+    shifts = scales[cells] * gaps
+    variance = float(np.sum(np.bincount(units, shifts) ** 2) + made_up.sum())
+    if sample.paired or alone.any():
+        fewest = min(len(np.unique(units[side])) for side in sample.sides)
+        return variance, max(1, fewest - 1 + pad * len(weights))
+    parts = np.bincount(cells, shifts**2) + made_up
+    return variance, variance**2 / np.sum(parts**2 / (sizes - 1)) if variance else nan
 
-    def reach(z: float) -> Bounds:
-        (a_low, a_high), (b_low, b_high) = (span_of(x, bounds, z, True) for x in (first, second))
-        arms = (b - b_low, a_high - a), (b_high - b, a - a_low)
-        below, above = (sqrt(x * x + y * y - 2 * correlation * x * y) for x, y in arms)
-        return below, above
 
-    def short_of_zero(z: float) -> float:
-        return abs(gap) - reach(z)[gap < 0]
+def reach(weights: Units, bounds: Bounds | None) -> Bounds:
+    """The least and the most that the weighted sum can be."""
+    if bounds is None:
+        return -inf, inf
+    ends = np.outer(weights, bounds)
+    return float(ends.min(axis=1).sum().round(12)), float(ends.max(axis=1).sum().round(12))
 
-    z = 0.0
-    if short_of_zero(0) > 1e-12:
-        z = (
-            LARGEST_Z
-            if short_of_zero(LARGEST_Z) > 0
-            else optimize.brentq(short_of_zero, 0, LARGEST_Z)
-        )
-    below, above = reach(Z)
-    return Estimate(gap, gap - below, gap + above, 2 * special.ndtr(-z), "Newcombe")
+
+def wilson(rate: float, n: float, z: float = Z) -> Bounds:
+    """Wilson's (1927) interval for the share of independent replies."""
+    from statsmodels.stats.proportion import proportion_confint
+
+    low, high = proportion_confint(np.clip(rate, 0, 1) * n, n, 2 * special.ndtr(-z), "wilson")
+    return max(0, min(rate, low)), min(1, max(rate, high))
 
 
 def holm(p: Units) -> Units:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from .inference import effect, groups
+from .inference import effect
 from .intervals import Z
+from .units import groups, with_kind
 
 LAST = [(own, other) for own in ("Hare", "Stag") for other in ("Hare", "Stag")]
 # Contrasts of the four rates above: each move's weight is averaged over the other move.
@@ -18,6 +19,7 @@ WEIGHTS = {
 COLUMNS = ["estimate", "low", "high", "n_valid", "units"]
 
 
+@with_kind
 def set_weights(decisions: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
     """How far the chance of Stag moves when a last move is Stag, in histories set by design.
 

@@ -1,15 +1,18 @@
 """How many matches an effect on a rate needs, and how the tests behave in simulation."""
 
-from math import ceil
+from bisect import bisect_left
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from ..errors import InputError
-from . import intervals
-from .inference import groups, prepare, split_by, unit_means
-from .intervals import FEW, RATE, VERY_FEW, Units, Z
+from .inference import estimate, prepare, sample
+from .intervals import RATE, Units, Z, independent
+from .units import groups, split_by
+
+SMALLEST_PILOT = 10
+MOST_MATCHES = 10**7
 
 
 def matches_needed(
@@ -17,25 +20,25 @@ def matches_needed(
 ) -> pd.DataFrame:
     """For each model, the matches a cell with which `effect` detects `difference` in a rate.
 
-    `pilot` holds one untreated cell. The treatment is taken to lock a share of the matches in at
-    the extreme. `simulated_power` checks the answer by resampling the pilot's matches. A pilot
-    too small to show their spread gives way to the worst case.
+    `pilot` holds one untreated cell. It gains a match at each extreme, which a small pilot may
+    have missed; one too small to show any spread gives way to the worst case. The treatment is
+    taken to lock a share of the matches in. `simulated_power` checks the answer by resampling.
     """
     if not (0 < abs(difference) < 1 and 0.5 <= power < 1):
         raise InputError("Give `difference` as a share, such as 0.15, and `power` from 0.5 to 1.")
     keys = split_by(pilot, None)
-    table, bounds = prepare(pilot, column, keys, None, None, "auto", False)
+    table, bounds = prepare(pilot, column, keys)
     if bounds != RATE:
         raise InputError(f"Column {column!r} is no rate. Use a true/false column.")
     rows = []
-    for labels, group in groups(table, keys):
-        units = unit_means(group).to_numpy()
+    for labels, group in groups(table.assign(_cell=0), keys):
+        units = sample(group).values
         rate = units.mean() if len(units) else np.nan
-        basis, assumed = "pilot", units
-        if len(units) < VERY_FEW:
+        basis, assumed = "pilot", np.append(units, RATE)
+        if len(units) < SMALLEST_PILOT:
             basis, assumed = "worst case", worst_case(difference)
         needed = simulated = np.nan
-        if 0 <= assumed.mean() + difference <= 1:
+        if 0 <= (rate if basis == "pilot" else assumed.mean()) + difference <= 1:
             needed = sample_size(assumed, difference, power)
             simulated = simulated_power(assumed, difference, needed, simulations)
         rows.append([*labels, len(units), rate, basis, difference, needed, simulated])
@@ -49,30 +52,43 @@ def worst_case(difference: float) -> Units:
 
 
 def locked_share(units: Units, difference: float) -> float:
-    return float(difference / ((difference > 0) - units.mean()))
+    return min(1, float(difference / ((difference > 0) - units.mean())))
 
 
 def sample_size(units: Units, difference: float, power: float) -> int:
-    rates, share = np.array([0, difference]) + units.mean(), locked_share(units, difference)
-    second_moment = (1 - share) * np.mean(units**2) + share * (difference > 0)
-    spread = np.sqrt(units.var() + max(0, second_moment - rates[1] ** 2))
-    worst = np.sqrt(2 * rates.mean() * (1 - rates.mean()))  # what Newcombe's interval assumes
-    few, many = (
-        ceil(((Z * assumed + special.ndtri(power) * spread) / difference) ** 2) + 1
-        for assumed in (worst, spread)
-    )
-    return few if few < FEW or intervals.constant(units) else max(FEW, many)
+    """The fewest matches at which the padded gap clears its margin with this chance."""
+    share, end = locked_share(units, difference), difference > 0
+    rates = np.array([units.mean(), (1 - share) * units.mean() + share * end])
+    squares = np.array([1, 1 - share]) * np.mean(units**2) + [0, share * end]
+    variance, padding = np.sum(squares - rates**2), np.sum(rates**2 + (1 - rates) ** 2)
+
+    def enough(n: int) -> bool:
+        margin = Z * np.sqrt(n * variance + padding)
+        return bool(n * np.ptp(rates) >= margin + special.ndtri(power) * np.sqrt(n * variance))
+
+    return bisect_left(range(MOST_MATCHES), True, key=enough) + 1
 
 
-def rejects(first: Units, second: Units) -> bool:
-    return intervals.difference(first, second, RATE).p < 0.05
+def rejects(first: Units, second: Units, method: str = "auto") -> bool:
+    return estimate(independent(first, second), RATE, method).p < 0.05
 
 
-def simulated_power(units: Units, difference: float, matches: int, simulations: int) -> float:
+def planted(
+    random: np.random.RandomState, units: Units, difference: float, size: tuple[int, int]
+) -> Units:
+    """Resampled matches, of which enough are locked in to move their mean by `difference`."""
+    treated = random.choice(units, size)
+    treated[random.random_sample(size) < locked_share(units, difference)] = difference > 0
+    return treated
+
+
+def simulated_power(
+    units: Units, difference: float, matches: int, simulations: int, method: str = "auto"
+) -> float:
     random = np.random.RandomState(0)  # this generator's stream is the same in every numpy
-    control, treated = random.choice(units, (2, simulations, matches))
-    treated[random.random_sample(treated.shape) < locked_share(units, difference)] = difference > 0
-    return float(np.mean(list(map(rejects, control, treated))))
+    control = random.choice(units, (simulations, matches))
+    treated = planted(random, units, difference, (simulations, matches))
+    return float(np.mean([rejects(a, b, method) for a, b in zip(control, treated, strict=True)]))
 
 
 def chi_square(successes: Units, totals: Units, yates: bool = True) -> tuple[float, float]:

@@ -5,14 +5,16 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from .findings import contrast
-from .inference import average, effect, finished, frame, groups
+from .findings import contrast, whole
+from .inference import average, effect
 from .mimicry import observed_weights, transitions
 from .power import chi_square, matches_needed
+from .units import balanced, finished, groups
 
 ROLES = ("self", "pair")
 PERSONAS = ("young", "older", "man", "woman", "competitive", "introvert", "extrovert")
 CONDITIONS = ("base", "concealed", *PERSONAS, "50/50 script", "7/8 script")
+PEOPLE = "Humans (as reported)"
 CELL = ["condition", "role"]
 INTERVAL = ["estimate", "low", "high"]
 COUNTS = ["n", "n_valid", "units"]
@@ -40,7 +42,7 @@ def people(humans: pd.DataFrame) -> pd.DataFrame:
     """The human rates of the note, as rows of `rates`."""
     note = humans[humans["reading"] == "note"].rename(columns={"rate": "estimate"})
     return note[["role", "estimate", "origin"]].assign(
-        model="Humans (as reported)", condition="base"
+        model=PEOPLE, condition="base", kind="people"
     )
 
 
@@ -70,58 +72,49 @@ def tests(decisions: pd.DataFrame) -> pd.DataFrame:
     """The effect of responsibility by match, beside plain Welch and the source's χ²."""
     table = effect(decisions, "stag", "role", "condition").drop(columns=["role", "baseline"])
     welch = effect(decisions, "stag", "role", "condition", method="welch")
-    table[["welch_low", "welch_high", "welch_p"]] = welch[["low", "high", "p"]].where(
-        welch["method"] == "Welch"
-    )
-    counts = (
-        complete(decisions).groupby(["model", *CELL], observed=True)["stag"].agg(["sum", "size"])
-    )
+    plain = welch[["low", "high", "p"]].where(welch["method"] == "Welch")
+    table[["welch_low", "welch_high", "welch_p"]] = plain
+    cells = rates(decisions).set_index(["model", *CELL])[["estimate", "n_valid"]]
     rows = []
     for key in zip(table["model"], table["condition"], strict=True):
-        stags, totals = (
-            counts.reindex([(*key, role) for role in ROLES], fill_value=0).to_numpy(float).T
-        )
-        rows.append([*(stags / np.where(totals, totals, np.nan)), *chi_square(stags, totals)])
+        shares, totals = cells.reindex([(*key, role) for role in ROLES]).to_numpy(float).T
+        stags = np.nan_to_num(shares * totals).round()
+        rows.append([*shares, *chi_square(stags, np.nan_to_num(totals))])
     source = pd.DataFrame(rows, columns=["self", "pair", "chi_square", "chi_square_p"], dtype=float)
-    return (
-        table.iloc[:, :2].join(source).join(table.iloc[:, 2:]).rename(columns={"units": "matches"})
-    )
+    table = table.iloc[:, :2].join(source).join(table.iloc[:, 2:])
+    return table.rename(columns={"units": "matches"})
+
+
+def with_chance(decisions: pd.DataFrame) -> pd.DataFrame:
+    """Adds `by_chance`: how often independent players with this cell's and round's rate agree."""
+    cells = ["model", "role", "round", *balanced(decisions)]
+    usable = decisions.assign(stag=decisions["stag"].where(finished(decisions)))
+    p = usable.groupby(cells, observed=True, dropna=False)["stag"].transform("mean")
+    return decisions.assign(by_chance=p**2 + (1 - p) ** 2)
 
 
 def agreement(decisions: pd.DataFrame) -> pd.DataFrame:
     """How often a pair agrees in each round, beside p² + (1 − p)² for that round's Stag rate."""
     decisions = decisions.assign(status=decisions["status"].where(finished(decisions), "ended"))
-    table = average(decisions[decisions["seat"] == 1], "agree", ["role", "round"])
-    p = average(decisions, "stag", ["role", "round"])["estimate"]
+    pairs = with_chance(decisions).query("seat == 1")
+    table = average(pairs, "agree", ["role", "round"]).drop(columns="units")
+    chance = average(pairs, "by_chance", ["role", "round"])["estimate"]
     missed = average(decisions.assign(missed=~decisions["agree"]), "missed", "role")
     missed = missed.set_index(["model", "role"])[INTERVAL].add_prefix("miscoordination_")
-    table = table.drop(columns="units").assign(chance=p**2 + (1 - p) ** 2)
-    return table.join(missed, on=["model", "role"])
+    return table.assign(chance=chance).join(missed, on=["model", "role"])
+
+
+def lock_in(decisions: pd.DataFrame) -> pd.DataFrame:
+    """Agreement from round 2 on, and by `chance`."""
+    later = with_chance(decisions).query("round > 1")
+    return average(later, "agree").assign(chance=average(later, "by_chance")["estimate"])
 
 
 def over_roles(decisions: pd.DataFrame, first: str, second: str) -> pd.DataFrame:
     """One condition less another, averaged over the two roles whatever their numbers of matches."""
-    parts = [
-        contrast(decisions[decisions["role"] == role], "stag", "condition", first, second)
-        for role in ROLES
-    ]
-    rows = []
-    for (model,), both in groups(pd.concat(parts), ["model"]):
-        if len(both) == len(ROLES):
-            estimate, low, high = both[INTERVAL].to_numpy(float).T
-            below, above = np.hypot(*(estimate - low)) / 2, np.hypot(*(high - estimate)) / 2
-            centre = estimate.mean()
-            rows.append([model, centre, centre - below, centre + above, *both[COUNTS].sum()])
-    return frame(rows, ["model"], INTERVAL, COUNTS)
-
-
-def lock_in(decisions: pd.DataFrame) -> pd.DataFrame:
-    """Agreement from round 2 on, and by `chance` at each role's and round's Stag rate."""
-    later = decisions[decisions["round"] > 1]
-    used = complete(later)
-    p = used.groupby(["model", "role", "round"], observed=True)["stag"].transform("mean")
-    chance = (p**2 + (1 - p) ** 2).groupby(used["model"]).mean()
-    return average(later, "agree").join(chance.rename("chance"), on="model")
+    both = whole(decisions[decisions["condition"].isin([first, second])], CELL, 4)
+    named = dict.fromkeys([*CELL, *balanced(both)])
+    return contrast(both.assign(design_factors=" ".join(named)), "stag", "condition", first, second)
 
 
 def contrasts(decisions: pd.DataFrame) -> pd.DataFrame:

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .inference import groups, levels_of, matches, prepare
-from .intervals import Bounds, Estimate, Z, difference
+from .inference import estimate, prepare
+from .intervals import Bounds, Estimate, Z, independent
+from .units import at_level, groups, levels_of, with_kind
 
 
 def cell_means(
@@ -39,6 +40,7 @@ def cell_means(
     return cells.reset_index(), bounds
 
 
+@with_kind
 def wording_effects(
     decisions: pd.DataFrame,
     column: str,
@@ -55,13 +57,14 @@ def wording_effects(
     keys, levels = ["model", "wording", *factors], levels_of(decisions[by])
     if len(levels) > 2:
         raise InputError(f"A surface compares two levels of {by!r}. Keep two of {levels}.")
-    first, second = (cells[matches(cells[by], level)] for level in [*levels, None, None][:2])
+    first, second = (cells[at_level(cells[by], level)] for level in [*levels, None, None][:2])
     pairs = cells[keys].drop_duplicates().merge(first, "left", keys)
     pairs = pairs.merge(second, "left", keys, suffixes=("_1", "_2"))
     rows = []
     for pair in pairs.itertuples():
         a, b = (x[~np.isnan(x)] for x in map(np.atleast_1d, (pair.units_1, pair.units_2)))
-        found = difference(a, b, bounds) if np.isnan(pair.coverage_1) else Estimate()
+        sampled = np.isnan(pair.coverage_1) and len(a) and len(b)
+        found = estimate(independent(a, b), bounds) if sampled else Estimate()
         rows.append([found.low, found.high, len(a) + len(b)])
     low, high, units = np.array(rows, float).reshape(-1, 3).T
     return pairs[keys].assign(
@@ -76,6 +79,7 @@ def wording_effects(
     )
 
 
+@with_kind
 def summary(effects: pd.DataFrame) -> pd.DataFrame:
     """The spread of effects. `wording_sd` has sampling noise taken out; the quantiles have not."""
     rows = []
@@ -122,6 +126,7 @@ def explained(
     )
 
 
+@with_kind
 def variance(decisions: pd.DataFrame, column: str, by: str, factors: Sequence[str]) -> pd.DataFrame:
     """What explains the level of `column`, and what explains the effect of `by` on it."""
     cells, _ = cell_means(decisions, column, by, factors)

@@ -8,6 +8,7 @@ import pandas as pd
 from ..games.beauty import BeautyContest
 from .depth import implied_level
 from .inference import average
+from .units import with_kind
 
 Steps = Sequence[float | None]  # None: the step names no legal number
 
@@ -37,6 +38,7 @@ def traces_in(decisions: pd.DataFrame) -> pd.DataFrame:
     return decisions[(decisions["status"] == "valid") & decisions["steps"].notna()]
 
 
+@with_kind
 def trace_summary(decisions: pd.DataFrame, game: BeautyContest) -> pd.DataFrame:
     """For each model: mean and standard deviation of the step counts, and rates with intervals."""
     traced = traces_in(decisions)
@@ -60,6 +62,7 @@ def trace_summary(decisions: pd.DataFrame, game: BeautyContest) -> pd.DataFrame:
     return table.reset_index()
 
 
+@with_kind
 def by_step(decisions: pd.DataFrame, game: BeautyContest) -> pd.DataFrame:
     """The mean number at each step, and the share of traces that reach that step."""
     traced = traces_in(decisions)

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..measure.inference import finished, groups
+from ..measure.units import finished, groups
 from ..models.model import Model
 from ..play import answers, keys
 from ..play.budget import money

@@ -26,7 +26,7 @@ from ..models.roster import read_roster
 from ..play.collector import owed
 from ..play.decisions import tabulate
 from ..play.design import Design
-from ..play.factors import count
+from ..play.factors import Total, count
 from ..play.log import Log, home_log
 from ..play.match import Match, matches_of, player_named
 from ..play.prompt import Prompt
@@ -119,8 +119,8 @@ class Study:
         return name in self._overridden
 
     def trials(self, shipped: int, full: int) -> int:
-        """The trials a cell at this study's size."""
-        sizes = {"shipped": shipped, "pilot": min(PILOT, shipped), "full": full}
+        """The trials a cell at this study's size. At full size, a cell's arms share them."""
+        sizes = {"shipped": shipped, "pilot": min(PILOT, shipped), "full": Total(full)}
         return self._trials or sizes[self._size]
 
     def reference(self, name: str) -> pd.DataFrame:

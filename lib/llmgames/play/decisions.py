@@ -13,11 +13,13 @@ from .match import Match
 
 OUTCOME = ["round", "seat", "scripted", "choice", "other_choice", "status", "payoff", "reply"]
 EXTRA = ["reasoning", "tokens", "steps", "coverage", "chances"]
+ABOUT = ["other_model", "complete", "kind"]  # a factor may have one of these names
 
 
 def rows(match: Match, number: int) -> Iterator[tuple[Any, ...]]:
     first = match.seats[0]
     game, asked = first.game, match.seats[: len(first.design.seats)]
+    rivals, complete = [first.rival.name, first.player.name], match.complete
     for round, decisions in enumerate(match.played, len(first.condition.history) + 1):
         choices = [decision.reading.choice for decision in decisions] + [None]
         for seat, decision in zip(asked, decisions, strict=False):
@@ -39,19 +41,23 @@ def rows(match: Match, number: int) -> Iterator[tuple[Any, ...]]:
                 decision.reading.steps,
                 decision.coverage,
                 decision.probabilities,
+                rivals[seat.number - 1],
+                complete,
+                "script" if isinstance(seat.player, Script) else "model",
             )
 
 
 def tabulate(design: Design, matches: Sequence[Match]) -> pd.DataFrame:
     records = [row for number, match in enumerate(matches, 1) for row in rows(match, number)]
     table = pd.DataFrame(
-        records, columns=["model", "trial", "match", *OUTCOME, *EXTRA], dtype=object
+        records, columns=["model", "trial", "match", *OUTCOME, *EXTRA, *ABOUT], dtype=object
     )
-    kinds = dict.fromkeys(("trial", "match", "round", "seat"), "int64") | {"scripted": "bool"}
+    kinds = dict.fromkeys(("trial", "match", "round", "seat"), "int64")
+    kinds |= dict.fromkeys(("scripted", "complete"), "bool")
     kinds |= dict.fromkeys(("payoff", "tokens", "coverage"), "float64")
     if all(condition.game.numeric(s) for condition in design._conditions for s in (1, 2)):
         kinds |= dict.fromkeys(("choice", "other_choice"), "float64")
-    table = table.astype(kinds)
+    table = table.astype(kinds).rename(columns={n: f"{n}_" for n in ABOUT if n in design._levels})
     cells = [match.seats[0].condition.cell for match in matches]
     labels = {name: column([cell[name] for cell in cells]) for name in design._levels}
     if wordings := design._wordings:
@@ -61,13 +67,17 @@ def tabulate(design: Design, matches: Sequence[Match]) -> pd.DataFrame:
         table.insert(place, name, values.take(table["match"] - 1).reset_index(drop=True))
     table.insert(0, "design", design.name)
     report_disputes(design, matches)
-    return with_probabilities(
-        design, table.drop(columns=[] if design.explain == "trace" else "steps")
+    table = with_probabilities(
+        design, table if design.explain == "trace" else table.drop(columns="steps")
+    )
+    return table.assign(
+        design_factors=" ".join(design._levels), design_balance=" ".join(design.balance)
     )
 
 
 def column(labels: list[Any]) -> pd.Series:
     """A `None` level stays `None`, and does not turn whole numbers into floats."""
+    labels = [str(label) if isinstance(label, str) else label for label in labels]
     return pd.Series(labels, dtype=object if None in labels or not labels else None)
 
 

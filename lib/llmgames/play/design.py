@@ -15,7 +15,7 @@ from ..games.game import Game
 from ..games.players import Cell, History, Script
 from ..models.model import Model
 from . import answers
-from .factors import count, read_levels
+from .factors import Total, count, read_levels
 from .prompt import Prompt
 from .surface import balanced_sample
 from .view import View
@@ -45,6 +45,7 @@ class Design:
     `game`, `prompt`, `trials`, `against`, `temperature` and `history` are each a value or a
     function of the cell. `explain` adds a `"sentence"` or a `"trace"` to the answer. `history`
     holds (seat 1, seat 2) choices that count as played before the first round that is asked.
+    `balance` names the factors of presentation, whose levels are the design's arms.
     """
 
     name: str
@@ -59,6 +60,7 @@ class Design:
     _: KW_ONLY
     explain: str | None = None
     history: PerCell[History] = ()
+    balance: Sequence[str] = ()
     _wordings: Sequence[Cell] = field(default=(), repr=False)
     _levels: dict[str, dict[Any, str]] = field(init=False, repr=False)
     _conditions: list[Condition] = field(init=False, repr=False)
@@ -72,13 +74,16 @@ class Design:
             raise unknown("explain", self.explain, answers.EXPLANATIONS)
         self._limit("rounds", count("rounds", self.rounds), limits.ROUNDS)
         levels = {name: read_levels(name, given) for name, given in (self.factors or {}).items()}
-        object.__setattr__(self, "_levels", levels)
-        object.__setattr__(self, "_conditions", [self._condition(cell) for cell in self._cross()])
-        self._check_size()
+        balance = (self.balance,) if isinstance(self.balance, str) else tuple(self.balance)
+        for name in set(balance) - levels.keys():
+            raise unknown("factor", name, levels, "balance")
+        self.__dict__.update(_levels=levels, balance=balance)
+        self.__dict__.update(_conditions=[self._condition(cell) for cell in self._cross()])
         for condition in self._conditions:
             self._check(condition)
         for name in levels:
             self._check_matters(name)
+        self._resize([condition.trials for condition in self._conditions])
 
     @property
     def cells(self) -> list[Cell]:
@@ -97,7 +102,8 @@ class Design:
                 raise unknown(f"level of {name}", label, self._levels[name])
         condition = self._condition({**self.cells[0], **labels})
         view = self._view(condition, seat, self.answer)
-        return view.messages(view.lines([*condition.history, *history]))
+        preset = [pair if seat == 1 else pair[::-1] for pair in condition.history]
+        return view.messages(view.lines([*preset, *history]))
 
     def surface(
         self, sample: int | None = None, *, over: Iterable[str] = (), seed: int = 0
@@ -124,15 +130,26 @@ class Design:
 
     def with_trials(self, trials: PerCell[int]) -> "Design":
         """This design at another size, without checking its prompts again."""
-        sizes = [trials(c.cell) if callable(trials) else trials for c in self._conditions]
-        pairs = zip(self._conditions, sizes, strict=True)
-        conditions = [replace(c, trials=count("trials", size)) for c, size in pairs]
         resized = copy(self)
-        resized.__dict__.update(_conditions=conditions, trials=trials)
-        resized._check_size()
+        resized.__dict__.update(trials=trials)
+        resized._resize([trials(cell) if callable(trials) else trials for cell in self.cells])
         return resized
 
-    def _check_size(self) -> None:
+    @property
+    def arms(self) -> list[tuple[Any, ...]]:
+        """Each combination of the labels of `balance`. The first is the usual one."""
+        return list(dict.fromkeys(map(self.arm, self.cells)))
+
+    def arm(self, cell: Cell) -> tuple[Any, ...]:
+        return tuple(cell[name] for name in self.balance)
+
+    def _resize(self, sizes: Sequence[int]) -> None:
+        arms, conditions = self.arms, []
+        for condition, size in zip(self._conditions, sizes, strict=True):
+            if isinstance(size := count("trials", size), Total):
+                size = max(1, len(range(arms.index(self.arm(condition.cell)), size, len(arms))))
+            conditions.append(replace(condition, trials=size))
+        self.__dict__.update(_conditions=conditions)
         draws = sum(condition.trials for condition in self._conditions) * self.rounds
         self._limit("decisions", draws * len(self.seats), limits.DECISIONS)
 
@@ -205,22 +222,29 @@ class Design:
                     raise unknown("factor", name, known, f"{condition.prompt.source}, {part.name}")
 
     def _check_matters(self, name: str) -> None:
+        """A factor that changes nothing is a mistake. An arm that changes nothing is dropped."""
+
         def play(cell: Cell) -> tuple[object, ...]:
             c = self._condition(cell)
             views = [self._view(c, seat, self.answer) for seat in self.seats]
             table = [c.game.payoff(a, b) for a in c.game.actions() for b in c.game.actions(2)]
             names = [c.game.label(action) for action in c.game.actions()]
-            rate = getattr(c.against, "rate", None) or getattr(c.against, "k", None)
-            against = c.against, rate(cell) if callable(rate) else None
             seen = [view.signature(self.rounds > 1 or bool(c.history)) for view in views]
-            return seen, table, names, against, c.temperature, c.history
+            return seen, table, names, c.against, reads(c.against, cell), c.temperature, c.history
 
-        first, *rest = self._levels[name]
-        if rest and all(
-            play({**cell, name: first}) == play({**cell, name: label})
-            for cell in self.cells
-            for label in rest
-        ):
+        def same(one: Any, other: Any) -> bool:
+            cells = (cell for cell in self.cells if cell[name] == other)
+            return all(play({**cell, name: one}) == play(cell) for cell in cells)
+
+        first, *rest = labels = list(self._levels[name])
+        if name in self.balance:
+            idle = [b for i, b in enumerate(labels) if any(same(a, b) for a in labels[:i])]
+            self._levels[name] = {k: v for k, v in self._levels[name].items() if k not in idle}
+            self.__dict__.update(
+                _conditions=[c for c in self._conditions if c.cell[name] not in idle],
+                _wordings=[w for w in self._wordings if name not in w or w[name] not in idle],
+            )
+        elif rest and all(same(first, label) for label in rest):
             raise InputError(
                 f"Design {self.name}: every level of {name!r} plays the same. Put {{{name}}} in "
                 "the prompt, or let the game, opponent or temperature depend on it."
@@ -238,6 +262,7 @@ class Design:
                 c.game if "0x" not in repr(c.game) else type(c.game).__name__ for c in conditions
             ),
             **{f"factor {name}": spread(levels) for name, levels in self._levels.items()},
+            **({"balanced over": ", ".join(self.balance)} if self.balance else {}),
             "cells": str(len(conditions)),
             "trials a cell": spread(c.trials for c in conditions),
             "rounds": str(self.rounds),
@@ -257,3 +282,11 @@ class Design:
             for key, text in self._summary().items()
         )
         return f"<table><caption>Design {escape(self.name)}</caption>{rows}</table>"
+
+
+def reads(rival: object, cell: Cell) -> object:
+    """What a script may take from the cell. A user's own may take anything."""
+    if isinstance(rival, Script) and not rival.built_in:
+        return cell
+    setting = getattr(rival, "rate", None) or getattr(rival, "k", None)
+    return setting(cell) if callable(setting) else None

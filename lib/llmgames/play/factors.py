@@ -12,14 +12,23 @@ from .prompt import NAME
 
 RESERVED = (
     "design model trial match round seat scripted choice other_choice status payoff reply coverage"
-    " reasoning tokens steps wording answer history rounds other_payoff"
+    " reasoning tokens steps wording answer history rounds other_payoff design_factors design_balance"
 ).split()
+
+
+class Usual(str):
+    """A label that, like `None`, is left out of addresses: its cells keep the replies that were
+    bought before its factor was added."""
+
+
+class Total(int):
+    """Trials that a cell's arms share, where a plain number is what each arm gets."""
 
 
 def count(name: str, value: Any) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
         raise InputError(f"{name} must be a whole number from 1, not {value!r}.")
-    return int(value)
+    return value if isinstance(value, Total) else int(value)
 
 
 def read_levels(name: str, given: Any) -> dict[Any, str]:

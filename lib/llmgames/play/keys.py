@@ -7,6 +7,7 @@ from typing import Any
 
 from ..games.players import Cell
 from ..models.model import Model
+from .factors import Usual
 
 canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False).encode
 
@@ -26,11 +27,11 @@ def digest(text: str) -> str:
 
 
 def factor_labels(cell: Cell) -> dict[str, Any]:
-    """A cell as its address holds it: no `None` level, and 1.0 the same as 1."""
+    """A cell as its address holds it: no `None` or `Usual` level, and 1.0 the same as 1."""
     return {
         name: int(label) if isinstance(label, float) and label.is_integer() else label
         for name, label in sorted(cell.items())
-        if label is not None
+        if label is not None and not isinstance(label, Usual)
     }
 
 

@@ -12,7 +12,7 @@ from ..models.roster import look_up
 from .design import Condition, Design
 from .keys import Request
 from .log import Log
-from .seats import Decision, Player, Seat, identity
+from .seats import Decision, Player, Seat
 
 
 @dataclass(slots=True)
@@ -23,6 +23,12 @@ class Match:
     trial: int
     played: list[list[Decision]] = field(default_factory=list)
     over: bool = False
+    _made: dict[int, Decision] = field(default_factory=dict)  # this round's, by seat
+    _scripts: dict[int, Script] = field(default_factory=dict)  # each seat's own copy
+
+    @property
+    def complete(self) -> bool:
+        return self.over and all(made.reading.status == "valid" for made in self.played[-1])
 
     def history(self, seat: Seat) -> list[tuple[Choice, Choice]]:
         """(own, other) choices, as `seat` sees them."""
@@ -33,15 +39,19 @@ class Match:
     def advance(self, log: Log) -> list[tuple[Seat, Request]]:
         """Play as far as the log allows, and return what the next round lacks."""
         while not self.over:
-            decisions, missing = [], []
-            for seat in self.seats:
-                found = seat.decide(self.trial, self.history(seat), log)
+            missing = []
+            for seat in (seat for seat in self.seats if seat.number not in self._made):
+                if isinstance(seat.player, Script) and seat.number not in self._scripts:
+                    self._scripts[seat.number] = seat.player.fresh()
+                script = self._scripts.get(seat.number)
+                found = seat.decide(self.trial, self.history(seat), log, script)
                 if isinstance(found, list):
                     missing += [(seat, request) for request in found]
                 else:
-                    decisions.append(found)
+                    self._made[seat.number] = found
             if missing:
                 return missing
+            decisions = [self._made.pop(seat.number) for seat in self.seats]
             self.played.append(decisions)
             unusable = any(decision.reading.status != "valid" for decision in decisions)
             self.over = unusable or len(self.played) == self.seats[0].design.rounds
@@ -67,10 +77,9 @@ def player_named(given: str | Player) -> Player:
 def seats_of(design: Design, condition: Condition, player: Player) -> list[Seat]:
     """Seat 2 is filled in repeated play, and in one-shot play only by a script."""
     rival = player if condition.against == "self" else player_named(condition.against)
-    same = condition.against == "self"
-    seats = [Seat(design, condition, 1, player, "self" if same else identity(rival))]
-    if design.rounds > 1 or (isinstance(rival, Script) and not same):
-        seats.append(Seat(design, condition, 2, rival, "self" if same else identity(player)))
+    seats = [Seat(design, condition, 1, player, rival)]
+    if design.rounds > 1 or (isinstance(rival, Script) and condition.against != "self"):
+        seats.append(Seat(design, condition, 2, rival, player))
     return seats
 
 

@@ -51,12 +51,13 @@ class Seat:
     condition: Condition
     number: int
     player: Player
-    opponent: str
+    rival: Player
     _readings: dict[tuple[str, str], Reading] = field(default_factory=dict)
     _tallies: dict[str, Decision] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.game, model = self.condition.game, self.player
+        self.opponent = "self" if self.condition.against == "self" else identity(self.rival)
         self.factors = keys.factor_labels(self.condition.cell)
         if not isinstance(model, Model):
             return
@@ -91,12 +92,14 @@ class Seat:
             "seat": self.number,
         }
 
-    def decide(self, trial: int, history: History, log: Log) -> Decision | list[Request]:
+    def decide(
+        self, trial: int, history: History, log: Log, script: Script | None = None
+    ) -> Decision | list[Request]:
         """The decision after `history`, or the requests that the log lacks for it."""
         address = self.address(trial, len(history) + 1)
         digest = keys.digest(keys.canonical(address))
         if isinstance(self.player, Script):
-            return self._follow(self.player, self._turn(history, digest))
+            return self._follow(script or self.player, self._turn(history, digest))
         messages = self.view.messages(self.view.lines(history))
         if self.format != "probabilities":
             return self._sample(self.player, address, digest, messages, log)
@@ -115,8 +118,10 @@ class Seat:
         if not self.game.legal(choice, self.number):
             allowed = list(self.game.actions(self.number)) or self.game.bounds
             raise InputError(f"The {script.name} plays {choice!r}, but this game allows {allowed}.")
-        steps = tuple(script.steps(turn)) if self.design.explain == "trace" else None
-        return Decision(Reading(choice, "valid", steps))
+        if self.design.explain != "trace":
+            return Decision(Reading(choice, "valid"))
+        steps = [choice] if type(script).steps is Script.steps else script.steps(turn)
+        return Decision(Reading(choice, "valid", tuple(steps)))
 
     def read(self, text: str, finish: str) -> Reading:
         if (text, finish) not in self._readings:

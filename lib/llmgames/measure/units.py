@@ -1,0 +1,170 @@
+"""What a table of decisions says about itself: its factors, its matches and its usable rows."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+
+Names = str | Sequence[str] | None
+P = ParamSpec("P")
+Summary = Callable[Concatenate[pd.DataFrame, P], pd.DataFrame]
+
+
+def listed(table: pd.DataFrame, column: str) -> list[str]:
+    texts = table[column].dropna().unique() if column in table else ()
+    return [name for name in dict.fromkeys(" ".join(texts).split()) if name in table]
+
+
+def factors(table: pd.DataFrame) -> list[str]:
+    return listed(table, "design_factors")
+
+
+def balanced(table: pd.DataFrame) -> list[str]:
+    """The factors of presentation. One label of each makes an arm."""
+    return listed(table, "design_balance")
+
+
+def ours(table: pd.DataFrame, name: str) -> pd.Series | None:
+    """One of the table's own columns. It gains an underscore where a factor has its name."""
+    return table.get(f"{name}_" if name in factors(table) else name)
+
+
+def kinds(table: pd.DataFrame) -> dict[str, str]:
+    """Whether each player is a `model`, a `script` or `people`."""
+    kind = ours(table, "kind")
+    if kind is None or "model" not in table:
+        return {}
+    known = kind.isin(["model", "script", "people"]).to_numpy()
+    return dict(zip(table["model"][known], kind[known], strict=True))
+
+
+def with_kind(summary: Summary[P]) -> Summary[P]:
+    """Has a summary say what kind of player each of its rows is about."""
+
+    @wraps(summary)
+    def summarise(decisions: pd.DataFrame, *args: P.args, **options: P.kwargs) -> pd.DataFrame:
+        table, known = summary(decisions, *args, **options), kinds(decisions)
+        if known and "model" in table and "kind" not in table:
+            return table.assign(kind=table["model"].map(known))
+        return table
+
+    return summarise  # type: ignore[return-value]
+
+
+def codes(table: pd.DataFrame, names: Sequence[str]) -> np.ndarray:
+    """A number for each distinct combination of labels."""
+    if not names:
+        return np.zeros(len(table), int)
+    grouped = table.groupby(list(names), sort=False, dropna=False, observed=True)
+    return np.asarray(grouped.ngroup())
+
+
+def match_codes(decisions: pd.DataFrame) -> np.ndarray:
+    """Match numbers start again in each table that `run` returns, so the players tell them apart."""
+    names = [name for name in ("design", "model", "match") if name in decisions]
+    other = ours(decisions, "other_model")
+    if other is None or not {"model", "seat"} <= set(decisions):
+        return codes(decisions, names)
+    first = decisions["model"].where((decisions["seat"] == 1) | other.isna(), other)
+    return codes(decisions.assign(model=first), names)
+
+
+def finished(decisions: pd.DataFrame) -> pd.Series:
+    """Whether each row's match holds no unusable reply."""
+    if "status" not in decisions:
+        return pd.Series(True, decisions.index)
+    usable, complete = decisions["status"] == "valid", ours(decisions, "complete")
+    if not {"match", "seat"} <= set(decisions):
+        return usable
+    if complete is not None and pd.api.types.infer_dtype(complete) == "boolean":
+        usable &= complete.fillna(True).astype(bool)
+    elif "other_choice" in decisions and decisions["other_choice"].notna().any():
+        usable &= answered(decisions)
+    else:
+        return usable
+    return usable.groupby(match_codes(decisions)).transform("all")
+
+
+def answered(decisions: pd.DataFrame) -> pd.Series:
+    """With no `complete` column, a gap in `other_choice` shows that the other seat failed."""
+    known = decisions["other_choice"].notna()
+    repeated = (decisions["seat"] == 2) | (known & (decisions.get("round", 1) > 1))
+    design = codes(decisions, ["design"] * ("design" in decisions))
+    return known | ~repeated.groupby(design).transform("any")
+
+
+def rival_factors(decisions: pd.DataFrame) -> list[str]:
+    """The factors that name seat 2's player, where a model also sits in seat 1.
+
+    In that model's seat-2 rows such a label names the model itself, and not its rival.
+    """
+    other = ours(decisions, "other_model")
+    if other is None or not {"model", "seat"} <= set(decisions):
+        return []
+    seats = decisions["seat"]
+    guests = decisions[(seats == 2) & other.notna() & (other != decisions["model"])]
+    if not guests["model"].isin(decisions["model"][seats == 1]).any():
+        return []
+    seated = guests["model"].nunique()
+    return [name for name in factors(decisions) if seated > 1 and fixes(guests, name, "model")]
+
+
+def fixes(table: pd.DataFrame, factor: str, column: str) -> bool:
+    """Whether each label of `factor` goes with one value of `column`."""
+    return len(table[[factor, column]].drop_duplicates()) == table[factor].nunique(dropna=False)
+
+
+def arm_weights(decisions: pd.DataFrame) -> pd.Series:
+    """Weights that sum to 1, with an equal share for each arm."""
+    arms = codes(decisions, balanced(decisions))
+    sizes = np.bincount(arms)
+    return pd.Series(1 / (sizes[arms] * len(sizes)), decisions.index, float)
+
+
+def numbers(column: pd.Series) -> pd.Series:
+    kind = pd.api.types.infer_dtype(column, skipna=True)
+    numeric = kind in ("boolean", "integer", "floating", "mixed-integer-float", "empty")
+    if not numeric and column.notna().any():
+        raise InputError(
+            f"Column {column.name!r} is not numeric or true/false. Make one that is, as in "
+            f"decisions.assign(chose=decisions[{column.name!r}] == {column.dropna().iloc[0]!r})."
+        )
+    values = column.astype(object).where(column.notna(), np.nan).astype(float)
+    if np.isinf(values).any():
+        raise InputError(f"Column {column.name!r} holds an infinite value. Cap it or drop it.")
+    return values
+
+
+def split_by(decisions: pd.DataFrame, names: Names) -> list[str]:
+    given = [names] if isinstance(names, str) else list(names or [])
+    return list(dict.fromkeys(["model"] * ("model" in decisions) + given))
+
+
+def groups(table: pd.DataFrame, keys: list[str]) -> Iterator[tuple[tuple[Any, ...], pd.DataFrame]]:
+    if keys:
+        yield from table.groupby(keys, sort=False, dropna=False, observed=True)
+    elif not table.empty:
+        yield (), table
+
+
+def levels_of(column: pd.Series) -> list[Any]:
+    """In category order, else in order of appearance."""
+    seen = [None if label is not label or label is pd.NA else label for label in column.unique()]
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return [label for label in [*column.cat.categories, None] if label in seen]
+    return list(dict.fromkeys(seen))
+
+
+def at_level(column: pd.Series, level: Any) -> pd.Series:
+    return column.isna() if level is None else column.isin([level])
+
+
+def frame(rows: list[Any], labels: list[str], columns: dict[str, type]) -> pd.DataFrame:
+    """A table of results. A factor that has a result's name, such as `p`, gains `_label`."""
+    names = [f"{name}_label" if name in columns else name for name in labels]
+    kinds = {name: kind for name, kind in columns.items() if kind is not object}
+    return pd.DataFrame(rows, columns=[*names, *columns]).astype(kinds)
