@@ -12,11 +12,11 @@ from dataclasses import replace
 from math import ceil
 
 import llmgames as lg
+from llmgames.answers.formats import OPENING
+from llmgames.collect.collector import event_loop
 from llmgames.measure.intervals import Z
 from llmgames.models import ollama
 from llmgames.models.client import Client
-from llmgames.play.answers import OPENING
-from llmgames.play.collector import event_loop
 from llmgames.play.log import Log
 from llmgames.play.match import player_named
 from scipy.stats import binomtest
@@ -36,7 +36,7 @@ def designs() -> list[lg.Design]:
 
 def continuations(model: lg.Model, design: lg.Design, draws: int) -> list[object]:
     """The choice in each sampled continuation of the prefill; None where it names no action."""
-    client, game = Client(model), design._conditions[0].game
+    client, game = Client(model), design.conditions[0].game
     with ollama.serve(model) as client.local:
 
         async def draw(seed: int) -> object:
@@ -74,7 +74,7 @@ def main(name: str = "SmolLM2-135M", draws: str = "200") -> None:
         with tempfile.TemporaryDirectory() as log:
             weighed = lg.run(design, [model], log, collect=True)
             calls = len(Log(log).load().replies)
-            action = max(design._conditions[0].game.actions(), key=lambda a: weighed[f"p_{a}"][0])
+            action = max(design.conditions[0].game.actions(), key=lambda a: weighed[f"p_{a}"][0])
             for temperature in (1.0, 0.5):
                 warmed = replace(design, temperature=temperature, trials=int(draws))
                 p = lg.run(warmed, [model], log)[f"p_{action}"][0]

@@ -15,8 +15,8 @@ from pathlib import Path
 from statistics import median
 
 import llmgames as lg
+from llmgames.collect.collector import event_loop
 from llmgames.play import keys
-from llmgames.play.collector import event_loop
 from llmgames.play.log import FORMAT, Log
 from llmgames.play.match import matches_of
 

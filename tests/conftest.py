@@ -15,7 +15,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setattr("llmgames.play.buyer.BACKOFF", 0.001)
+    monkeypatch.setattr("llmgames.collect.buyer.BACKOFF", 0.001)
     with Server() as running:
         yield running
         running.shutdown()

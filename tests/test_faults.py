@@ -6,7 +6,7 @@ import traceback
 import llmgames as lg
 import pytest
 from examples import hunt_design, records, request_design
-from llmgames.play import buyer
+from llmgames.collect import buyer
 from mock_server import Raw, completion, error, message
 
 PROTOCOLS = ["openai/mock", "anthropic/mock"]

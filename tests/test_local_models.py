@@ -6,9 +6,9 @@ import socket
 import llmgames as lg
 import pytest
 from examples import hunt_design, records, request_design
+from llmgames.answers.parsing import STATUSES
 from llmgames.models import ollama
 from llmgames.models.roster import look_up
-from llmgames.play.parsing import STATUSES
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from llmgames import limits
-from llmgames.play.parsing import STATUSES
+from llmgames.answers.parsing import STATUSES
 
 GAMES = {
     "money_request": lg.MoneyRequest(),

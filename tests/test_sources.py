@@ -7,10 +7,10 @@ import llmgames as lg
 import pandas as pd
 import pytest
 from examples import ROOT, llmgames
+from llmgames.datasets import lee_kader, responsibility
+from llmgames.datasets.download import fetch
 from llmgames.exhibits.writing import as_csv
 from llmgames.measure import stag
-from llmgames.sources import lee_kader, responsibility
-from llmgames.sources.download import fetch
 from mock_server import Raw
 from pytest import approx
 

@@ -15,10 +15,10 @@ from examples import by_seed, hunt_design, records
 from jupyter_client.manager import start_new_kernel
 from mock_server import Raw, error
 
-PROGRAM = """import signal, sys, llmgames as lg, llmgames.play.buyer
+PROGRAM = """import signal, sys, llmgames as lg, llmgames.collect.buyer
 from examples import hunt_design
 signal.signal(signal.SIGINT, signal.default_int_handler)
-llmgames.play.buyer.BACKOFF = 0.001
+llmgames.collect.buyer.BACKOFF = 0.001
 model = lg.Model("openai/mock", api_base=sys.argv[1], concurrency=16)
 lg.run(hunt_design(100, 15), [model], sys.argv[2], collect=True)"""
 

@@ -1,5 +1,11 @@
 """Economic games played by language models. The names in `__all__` are the public API."""
 
+from .answers.parsing import parse
+from .collect.planning import plan
+from .collect.runner import run
+from .datasets.choices import read_choices
+from .design.design import Design
+from .design.prompt import Prompt
 from .errors import (
     BudgetError,
     CollectionError,
@@ -29,13 +35,7 @@ from .measure.power import matches_needed
 from .measure.surface import wording_effects
 from .models.model import Model
 from .notebook.study import Study
-from .play.choices import read_choices
 from .play.decisions import transcript
-from .play.design import Design
-from .play.parsing import parse
-from .play.planning import plan
-from .play.prompt import Prompt
-from .play.runner import run
 
 __all__ = [
     "BeautyContest",

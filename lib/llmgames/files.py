@@ -1,6 +1,5 @@
 """Text and tables as people, Windows and spreadsheets save them."""
 
-import codecs
 import csv
 import io
 import re
@@ -10,14 +9,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from charset_normalizer import from_bytes
+
 from .errors import InputError
 
-MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d+|[ '’]\d{3}(?!\d))*|[.,]\d+)(?:[eE][-+]?\d+)?")
 
 
@@ -31,15 +27,11 @@ class Row(NamedTuple):
 
 def read_text(path: str | Path) -> str:
     """A file's text with plain line ends, from Unicode or a Western Windows encoding."""
-    raw = read_bytes(Path(path))
-    encoding = next((name for mark, name in MARKS.items() if raw.startswith(mark)), "utf-8-sig")
-    if encoding == "utf-8-sig" and b"\0" in raw:
-        encoding = "utf-16-le" if raw[1::2].count(0) > raw[::2].count(0) else "utf-16-be"
-    for attempt in (encoding, "cp1252"):
-        try:
-            text = raw.decode(attempt)
-        except UnicodeDecodeError:
-            continue
+    found = from_bytes(
+        read_bytes(Path(path)), cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False
+    )
+    # Valid UTF-8 comes first even where another reading looks more like prose: prompts reach keys.
+    for text in map(str, sorted(found, key=lambda match: match.encoding != "utf_8")):
         if "\0" not in text:
             return unicodedata.normalize("NFC", re.sub(r"\r+\n|\r", "\n", text)).rstrip("\x1a")
     raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")

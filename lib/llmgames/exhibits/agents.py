@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
 import pandas as pd
+import seaborn
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ..games.beauty import BeautyContest
 from .marks import bars, dodged, dots, guide, line, row_labels, row_note, spread
-from .style import GUIDE, Canvas, absence, as_rate, label_axes, say, wrap
+from .style import GUIDE, Canvas, absence, as_rate, drawing, label_axes, say, wrap
 
 
+@drawing
 def best_response(canvas: Canvas, table: pd.DataFrame) -> Figure:
     figure, axes = canvas.grid(4, columns=2, size=(4.3, 2.9), sharex=True)
     names = table["model"].unique()
@@ -34,6 +35,7 @@ def best_response(canvas: Canvas, table: pd.DataFrame) -> Figure:
     return figure
 
 
+@drawing
 def tolerance(canvas: Canvas, table: pd.DataFrame, game: BeautyContest) -> Figure:
     figure, (ax,) = canvas.grid(1, size=(7, 3.4))
     for name, rows in table.groupby("model", sort=False):
@@ -73,6 +75,7 @@ def step_panel(
     ax.margins(x=0.08)
 
 
+@drawing
 def trace_steps(
     canvas: Canvas, table: pd.DataFrame, game: BeautyContest, asked: Sequence[str]
 ) -> Figure:
@@ -84,14 +87,14 @@ def trace_steps(
     return figure
 
 
+@drawing
 def trace_detail(canvas: Canvas, table: pd.DataFrame, game: BeautyContest, name: str) -> Figure:
     figure, (left, right) = canvas.grid(2, size=(4, 3.2), sharey=True)
     finals, steps = (table[table["panel"] == panel] for panel in ("final", "step"))
     if steps["estimate"].notna().any():
-        height = (game.high - game.low) / 70
-        edges = np.arange(game.low, game.high + height, height).tolist()
-        look = {"color": canvas.look(name)["color"], "orientation": "horizontal"}
-        left.hist(finals["estimate"], edges, weights=finals["n"], **look)
+        bins = {"binrange": game.bounds, "bins": 70, "color": canvas.look(name)["color"]}
+        counts = finals[["estimate", "n"]].astype(float).reset_index(drop=True)
+        seaborn.histplot(counts, y="estimate", weights="n", alpha=1, linewidth=0, ax=left, **bins)
         left.xaxis.set_major_locator(MaxNLocator(integer=True))
         level_lines(left, game)
         step_panel(canvas, right, name, steps, game, len(steps))
@@ -102,6 +105,7 @@ def trace_detail(canvas: Canvas, table: pd.DataFrame, game: BeautyContest, name:
     return figure
 
 
+@drawing
 def tracing_effect(canvas: Canvas, table: pd.DataFrame) -> Figure:
     names = canvas.names(table)
     figure, axes = canvas.grid(2, size=(4.2, 0.42 * len(names) + 0.8), sharey=True)
@@ -131,6 +135,7 @@ def tracing_effect(canvas: Canvas, table: pd.DataFrame) -> Figure:
     return figure
 
 
+@drawing
 def choices(
     canvas: Canvas,
     table: pd.DataFrame,
@@ -185,6 +190,7 @@ def choices(
     return figure
 
 
+@drawing
 def money_request(canvas: Canvas, table: pd.DataFrame, references: Mapping[str, str]) -> Figure:
     """Each model against an expert and against a human, with that comparison's reference."""
     names = canvas.names(table)
@@ -213,6 +219,7 @@ def money_request(canvas: Canvas, table: pd.DataFrame, references: Mapping[str, 
     return figure
 
 
+@drawing
 def matrix_choices(canvas: Canvas, table: pd.DataFrame) -> Figure:
     figure = choices(canvas, table, "Row chosen", reference="chance")
     for ax, name in zip(figure.axes, canvas.names(table), strict=False):

@@ -7,9 +7,21 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from .marks import dots, guide, row_labels, row_note, spread
-from .style import GUIDE, ORIGINAL, Canvas, absence, as_points, label_axes, say, wrap
+from .style import (
+    GUIDE,
+    ORIGINAL,
+    Canvas,
+    absence,
+    as_points,
+    drawing,
+    label_axes,
+    say,
+    themed,
+    wrap,
+)
 
 
+@drawing
 def forest(
     canvas: Canvas, table: pd.DataFrame, x_label: str, panel: str, points: bool = True
 ) -> Figure:
@@ -33,6 +45,7 @@ def forest(
     return figure
 
 
+@themed
 def curve(
     canvas: Canvas,
     effects: pd.DataFrame,
@@ -42,6 +55,7 @@ def curve(
     points: bool = True,
 ) -> Figure:
     """A specification curve for each model: effects in order, over the wording behind each."""
+    canvas = canvas.knowing(effects)
     names = canvas.names(effects)
     drawn = [name for name in names if not absence(effects, name)] or names[:1]
     levels = [(f, level) for f in factors for level in effects[f].unique()]
@@ -69,7 +83,7 @@ def curve(
         top.plot(rank, y, ".", color=colour, markersize=3 if len(found) > 60 else 7)
         guide(top, y=0, dashes="-")
         for row in benchmarks.itertuples() if benchmarks is not None else ():
-            human = row.model.startswith("Humans")
+            human = canvas.kind(row.model) == "people"
             top.axhline(
                 row.estimate,
                 color="k" if human else ORIGINAL,
@@ -98,6 +112,7 @@ def curve(
     return figure
 
 
+@drawing
 def variance(canvas: Canvas, table: pd.DataFrame, titles: dict[str, str]) -> Figure:
     names = [name for name in canvas.names(table) if not absence(table, name, "sd")]
     sources = list(table.dropna(subset="sd")["source"].unique())

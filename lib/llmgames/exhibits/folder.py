@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from html import escape
 from pathlib import Path
@@ -12,8 +13,9 @@ from IPython.display import HTML, Image, Markdown, display
 from matplotlib.figure import Figure
 
 from ..errors import InputError
+from .catalogue import for_print
 from .style import render
-from .writing import as_csv, as_latex, as_markdown, markdown_text, write_whole
+from .writing import as_csv, as_latex, as_markdown, markdown_text, with_headings, write_whole
 
 SUFFIXES = (".csv", ".md", ".tex", ".png", ".pdf")
 
@@ -26,6 +28,8 @@ class Exhibit:
     n: str
     origin: str
     example: dict[str, Any] | None
+    title: str = ""
+    rows: list[list[str]] = field(default_factory=list)  # a table as printed, header first
 
 
 @dataclass
@@ -38,19 +42,26 @@ class Folder:
     runs: dict[str, dict[str, Any]] = field(default_factory=dict)
     numbers: dict[str, str] = field(default_factory=dict)
 
-    def add(self, exhibit: Exhibit, table: pd.DataFrame, figure: Figure | None) -> None:
+    def add(
+        self,
+        exhibit: Exhibit,
+        table: pd.DataFrame,
+        figure: Figure | None,
+        columns: Mapping[str, str] | None = None,
+    ) -> None:
         if not re.fullmatch(r"\w[\w-]*", exhibit.name) or exhibit.name == "numbers":
             raise InputError(f"{exhibit.name!r} cannot name an exhibit. Use letters, digits and _.")
         if any(name is not None for name in table.index.names):
             table = table.reset_index()
         caption = " ".join(filter(None, [exhibit.caption, exhibit.n, f"Origin: {exhibit.origin}."]))
-        numbers, heading = (
-            as_csv(table),
-            f"**{markdown_text(exhibit.name)}.** {markdown_text(caption)}",
-        )
+        title, numbers = exhibit.title or exhibit.name, as_csv(table)
+        heading = f"**{markdown_text(title)}.** {markdown_text(caption)}"
         files: dict[str, str | bytes] = {"csv": numbers}
         if figure is None:
-            files |= {"md": f"{heading}\n\n{as_markdown(table)}", "tex": as_latex(table, caption)}
+            printed = for_print(table, columns or {})
+            exhibit.rows = with_headings(printed)
+            files["md"] = f"{heading}\n\n{as_markdown(printed)}"
+            files["tex"] = as_latex(printed, title, caption)
             shown: list[object] = [Markdown(files["md"])]
         else:
             files |= {kind: render(figure, kind) for kind in ("png", "pdf")}

@@ -1,15 +1,14 @@
 """`report.html` and `numbers.tex`, from a folder of exhibits."""
 
-import re
+import csv
 from base64 import b64encode
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from .folder import contents
-from .writing import CONTROL, as_macros, texts, write_whole
+from .writing import as_macros, printable, write_whole
 
 
 def write_report(folder: Path) -> None:
@@ -33,7 +32,7 @@ def write_report(folder: Path) -> None:
         exhibits=exhibits, runs=list(runs.values()), templates=templates
     )
     numbers = {k: v for content in notebooks.values() for k, v in content["numbers"].items()}
-    write_whole(folder / "report.html", CONTROL.sub("\ufffd", page))
+    write_whole(folder / "report.html", printable(page))
     write_whole(folder / "numbers.tex", as_macros(numbers))
 
 
@@ -43,16 +42,5 @@ def with_content(exhibit: dict[str, Any], folder: Path) -> dict[str, Any]:
         return exhibit | {"kind": "missing"}
     if exhibit["kind"] == "figure":
         return exhibit | {"image": b64encode(path.read_bytes()).decode()}
-    table = pd.read_csv(path, dtype=str, keep_default_na=False).map(restored)
-    header, *rows = texts(table, 3)
-    return exhibit | {
-        "header": header,
-        "rows": [dict(zip(header, row, strict=True)) for row in rows],
-    }
-
-
-def restored(text: str) -> str | float:
-    """A CSV cell as the number or the text that it was."""
-    if re.fullmatch(r"-?(inf|\d+\.\d+(e[-+]\d+)?|\de[-+]\d+)", text):
-        return float(text)
-    return re.sub(r"^'(?=\s*[-+=@])", "", text)
+    with path.open(encoding="utf-8", newline="") as file:  # a folder from before `rows` was kept
+        return exhibit | {"rows": exhibit.get("rows") or list(csv.reader(file))}

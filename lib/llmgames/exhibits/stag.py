@@ -9,7 +9,18 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from .marks import dots, guide, line, row_labels, row_note
-from .style import GUIDE, SCRIPT, Canvas, absence, as_rate, label_axes, say, why_empty, wrap
+from .style import (
+    GUIDE,
+    SCRIPT,
+    Canvas,
+    absence,
+    as_rate,
+    drawing,
+    label_axes,
+    say,
+    why_empty,
+    wrap,
+)
 
 ROLE = {"self": ("for self", -0.13), "pair": ("for pair", 0.13)}
 
@@ -50,6 +61,7 @@ def finish(
     return figure
 
 
+@drawing
 def roles(canvas: Canvas, table: pd.DataFrame) -> Figure:
     """A row for each model, and a panel for each condition."""
     names, conditions = canvas.names(table), list(table["condition"].unique())
@@ -57,7 +69,7 @@ def roles(canvas: Canvas, table: pd.DataFrame) -> Figure:
     for ax, condition in zip(axes, conditions, strict=True):
         panel = table[table["condition"] == condition]
         for place, name in enumerate(names):
-            if not name.startswith("Humans") or name in set(panel["model"]):
+            if canvas.kind(name) != "people" or name in set(panel["model"]):
                 role_pair(canvas, ax, panel[panel["model"] == name], place, name)
         if "script_rate" in panel:
             guide(ax, "the script's own Stag rate", x=panel["script_rate"].iloc[0])
@@ -66,11 +78,12 @@ def roles(canvas: Canvas, table: pd.DataFrame) -> Figure:
     return finish(canvas, figure)
 
 
+@drawing
 def conditions(
     canvas: Canvas, table: pd.DataFrame, by_effect: bool = False, x_label: str = "Stag rate"
 ) -> Figure:
     """A panel for each model, and a row for each condition. People are drawn as two lines."""
-    human = table["model"].str.startswith("Humans")
+    human = table["model"].map(canvas.kind) == "people"
     people, table = table[human], table[~human]
     order = list(table["condition"].unique())
     names = [name for name in canvas.names(table) if name in set(table["model"])]
@@ -102,6 +115,7 @@ def conditions(
     return finish(canvas, figure, x_label, table)
 
 
+@drawing
 def agreement(canvas: Canvas, table: pd.DataFrame) -> Figure:
     figure, panels = canvas.by_model(table, size=(3, 3))
     for ax, name, rows in panels:
@@ -154,6 +168,7 @@ def round_parts(example: dict[str, Any] | None) -> pd.DataFrame:
     return pd.DataFrame(parts.items(), columns=["part", "text"])
 
 
+@drawing
 def protocol(canvas: Canvas, table: pd.DataFrame) -> Figure:
     """Boxes from top to bottom, one for each row's `part` and `text`."""
     texts: Sequence[str] = [
@@ -178,13 +193,14 @@ def protocol(canvas: Canvas, table: pd.DataFrame) -> Figure:
     return figure
 
 
+@drawing
 def scripts_by_round(canvas: Canvas, table: pd.DataFrame) -> Figure:
     """Models in the upper panels and scripted controls in the lower, a column for each opponent."""
     opponents = list(table["script"].unique())
     figure, axes = canvas.grid(
         2 * len(opponents), len(opponents), (2.1, 2.2), sharex=True, sharey=True
     )
-    controls = [name for name in table["model"].unique() if name.startswith("script:")]
+    controls = [name for name in table["model"].unique() if canvas.kind(name) == "script"]
     for name in canvas.names(table):
         for place, opponent in enumerate(opponents):
             ax = axes[place + len(opponents) * (name in controls)]

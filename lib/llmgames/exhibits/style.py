@@ -1,11 +1,12 @@
 """The look that all figures share. A model keeps its colour and marker in each."""
 
 import textwrap
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, wraps
 from io import BytesIO
 from math import ceil
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import matplotlib
 import pandas as pd
@@ -13,22 +14,44 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, PercentFormatter
 
-# Okabe and Ito's colour-blind-safe palette, then Paul Tol's muted one.
-COLOURS = "#E69F00 #0072B2 #009E73 #CC79A7 #56B4E9 #332288".split()
-COLOURS += "#999933 #882255 #44AA99 #AA4499 #117733 #CC6677".split()
+from ..measure import units
+from ..measure.stag import PEOPLE
+
 MARKERS = "os^Dv<>ph*Xd"
 ORIGINAL, SCRIPT, GUIDE = "#D55E00", "#555555", "#888888"
-STYLE: dict[Any, Any] = {
-    "font.size": 9,
-    "axes.titlesize": 9.5,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.axisbelow": True,
-    "legend.frameon": False,
-    "legend.fontsize": 8.5,
-    "text.parse_math": False,  # a dollar sign in a model's name stays one
-    "pdf.fonttype": 42,
-}
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+@cache
+def theme() -> dict[Any, Any]:
+    import seaborn
+
+    own = {"axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False}
+    own |= {"text.parse_math": False}  # a dollar sign in a model's name stays one
+    fonts = {"font.family": "DejaVu Sans", "pdf.fonttype": 42, "patch.force_edgecolor": False}
+    look = seaborn.axes_style("ticks") | seaborn.plotting_context("paper", font_scale=0.97)
+    return {**look, **own, **fonts, "image.cmap": "viridis"}
+
+
+@cache
+def colours() -> list[str]:
+    """Seaborn's colour-blind-safe palette, less the colours that stand for others, then its dark one."""
+    import seaborn
+
+    safe, dark = (seaborn.color_palette(name).as_hex() for name in ("colorblind", "dark"))
+    return [safe[i] for i in (1, 0, 2, 4, 9, 5, 6)] + [dark[i] for i in (0, 8, 4, 9, 3)]
+
+
+def themed(draw: Callable[P, T]) -> Callable[P, T]:
+    """Has a function draw in our theme, and leave matplotlib's settings as it found them."""
+
+    @wraps(draw)
+    def in_theme(*args: P.args, **options: P.kwargs) -> T:
+        with matplotlib.rc_context(theme()):
+            return draw(*args, **options)
+
+    return in_theme
 
 
 @dataclass(frozen=True)
@@ -37,23 +60,29 @@ class Canvas:
 
     models: Sequence[str]
     roster: Sequence[str]
+    kinds: Mapping[str, str] = field(default_factory=dict)  # model, script or people, by name
 
-    def __post_init__(self) -> None:
-        matplotlib.rcParams.update(STYLE)
+    def knowing(self, table: pd.DataFrame) -> "Canvas":
+        return replace(self, kinds={PEOPLE: "people", **self.kinds, **units.kinds(table)})
+
+    def kind(self, name: str) -> str:
+        return self.kinds.get(name, "model")
 
     def look(self, name: str) -> dict[str, Any]:
+        """A model's marks lie over a script's."""
         if name in self.roster:
             place = self.roster.index(name)
             marker = MARKERS[(place + place // len(MARKERS)) % len(MARKERS)]
-            return {"color": COLOURS[place % len(COLOURS)], "marker": marker}
-        if name.startswith(("script:", "Humans")):
-            return {"color": SCRIPT, "marker": "x" if name.startswith("script:") else "*"}
-        return {"color": ORIGINAL, "marker": "P"}
+            return {"color": colours()[place % len(colours())], "marker": marker, "zorder": 3}
+        if self.kind(name) == "model":
+            return {"color": ORIGINAL, "marker": "P", "zorder": 3}
+        return {"color": SCRIPT, "marker": "x" if self.kind(name) == "script" else "*", "zorder": 2}
 
     def names(self, table: pd.DataFrame) -> list[str]:
         """The study's models, recorded or not, and then the table's others."""
         return list(dict.fromkeys([*self.models, *table["model"]]))
 
+    @themed
     def grid(
         self, count: int, columns: int = 4, size: tuple[float, float] = (2.9, 2.5), **shared: Any
     ) -> tuple[Figure, list[Axes]]:
@@ -102,6 +131,18 @@ class Canvas:
             figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
 
 
+def drawing(
+    draw: Callable[Concatenate[Canvas, pd.DataFrame, P], Figure],
+) -> Callable[Concatenate[Canvas, pd.DataFrame, P], Figure]:
+    """A figure of a table: in our theme, on a canvas that knows the kinds of its players."""
+
+    @wraps(draw)
+    def knowing(canvas: Canvas, table: pd.DataFrame, *args: P.args, **options: P.kwargs) -> Figure:
+        return themed(draw)(canvas.knowing(table), table, *args, **options)
+
+    return knowing  # type: ignore[return-value]
+
+
 def absence(table: pd.DataFrame, name: str, value: str = "estimate") -> str | None:
     rows = table[table["model"] == name]
     return None if rows[value].notna().any() else why_empty(rows)
@@ -148,6 +189,7 @@ def as_points(ax: Axes, axis: str = "y") -> None:
     getattr(ax, f"{axis}axis").set_major_formatter(points)
 
 
+@themed
 def render(figure: Figure, kind: str) -> bytes:
     """With no date or version inside, so that a rebuild changes nothing."""
     blank = {"png": ["Software"], "pdf": ["CreationDate", "Creator", "Producer"]}[kind]

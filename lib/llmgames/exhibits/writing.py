@@ -21,7 +21,13 @@ LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "–": "--", "—": "---", "…": r"\ldots{}", "’": "'", "‘": "`", "“": "``", "”": "''",
     "≈": r"$\approx$", "≤": r"$\leq$", "≥": r"$\geq$", "→": r"$\to$",
 }  # fmt: skip
-LATEX_ROWS = 30  # a longer table is split, so that each part fits a page
+LATEX_ROWS = 34  # lines in one part of a table
+LATEX_WIDTH = 100  # characters across a page with margins of an inch
+
+
+def printable(text: str) -> str:
+    """Without control characters and lone surrogates, which no page or figure can hold."""
+    return CONTROL.sub("\ufffd", text)
 
 
 def cell(value: Any, column: object = "", digits: int = 6) -> str:
@@ -29,7 +35,7 @@ def cell(value: Any, column: object = "", digits: int = 6) -> str:
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return ""
     if isinstance(value, bool | Integral) or not isinstance(value, Real):
-        return CONTROL.sub("\ufffd", str(value))
+        return printable(str(value))
     number = float(value) if P_VALUE.fullmatch(str(column)) else round(float(value), 10) + 0.0
     number = float(f"{number:.11g}")  # so that a tie rounds the same way on every machine
     if digits < 6 and abs(number) == inf:
@@ -59,10 +65,25 @@ def markdown_text(text: str) -> str:
     return re.sub(r"([\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_])|^#)", r"\\\1", text)
 
 
-def as_markdown(table: pd.DataFrame) -> str:
-    rows = [[markdown_text(text) for text in row] for row in texts(table, 3)]
-    rows.insert(1, ["---"] * len(table.columns))
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+def as_markdown(printed: pd.DataFrame) -> str:
+    header, *rows = ([markdown_text(text) for text in row] for row in with_headings(printed))
+    rows = [
+        [f"*{row[0]}*", *[""] * (len(header) - 1)] if len(row) < len(header) else row
+        for row in rows
+    ]
+    return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
+
+
+def with_headings(printed: pd.DataFrame) -> list[list[str]]:
+    """The header and the rows. To save width, an origin heads its rows, as a row of one cell."""
+    if "origin" not in printed or len(printed.columns) < 3:
+        return texts(printed, 3)
+    header, *rows = texts(printed.drop(columns="origin"), 3)
+    found, last = [header], ""
+    for origin, row in zip(map(cell, printed["origin"]), rows, strict=True):
+        found += [[origin[:1].upper() + origin[1:]], row] if origin not in (last, "") else [row]
+        last = origin
+    return found
 
 
 def latex_text(text: str) -> str:
@@ -75,35 +96,59 @@ def latex_text(text: str) -> str:
     return "".join(map(safe, " ".join(text.split())))
 
 
-def latex_column(column: list[str], numeric: bool) -> str:
-    """Long text is wrapped, unless a word of it would not fit."""
-    wraps = max(map(len, column)) > 45 and all(len(w) < 35 for c in column for w in c.split())
-    return "p{6cm}" if wraps else "r" if numeric else "l"
-
-
-def as_latex(table: pd.DataFrame, caption: str) -> str:
-    """Needs the packages booktabs and graphicx. To save width, an origin heads its rows."""
-    origins = [""] * len(table)
-    if "origin" in table and len(table.columns) > 1:
-        origins, table = list(map(cell, table["origin"])), table.drop(columns="origin")
-    raw = texts(table, 3)
-    kinds = "".join(
-        latex_column(list(column), pd.api.types.is_numeric_dtype(kind))
-        for column, kind in zip(zip(*raw, strict=True), table.dtypes, strict=True)
+def latex_columns(header: list[str], rows: list[list[str]]) -> str:
+    """Paragraph columns that share the line, each as wide as its text needs."""
+    columns = list(zip(header, *(row for row in rows if len(row) == len(header)), strict=True))
+    least = [
+        max(len(word) for text in column for word in [*text.split(), "a"]) for column in columns
+    ]
+    least = [min(width, 22) + 1 for width in least]
+    most = [
+        max(width, *map(len, column[1:]), len(column[0]) // 2) + 1
+        for width, column in zip(least, columns, strict=True)
+    ]
+    room, cap = LATEX_WIDTH - 1.5 * len(columns), max(most)
+    while (
+        cap > 0
+        and sum(widths := [max(a, min(b, cap)) for a, b in zip(least, most, strict=True)]) > room
+    ):
+        cap -= 1
+    scale = min(1, room / sum(widths)) / LATEX_WIDTH
+    return "".join(
+        f">{{\\raggedright\\arraybackslash}}p{{{scale * width:.3f}\\linewidth}}" for width in widths
     )
-    header, *rows = (" & ".join(map(latex_text, row)) + " \\\\\n" for row in raw)
-    for i, origin in enumerate(origins):
-        if origin != (origins[i - 1] if i % LATEX_ROWS else ""):
-            heading = f"\\multicolumn{{{len(raw[0])}}}{{l}}{{\\emph{{{latex_text(origin)}}}}}"
-            rows[i] = f"{heading} \\\\\n{rows[i]}"
+
+
+def as_latex(printed: pd.DataFrame, title: str, note: str = "") -> str:
+    """Needs the packages array and booktabs. A long table is split, so that each part fits a page."""
+    header, *rows = with_headings(printed)
+    columns, pages, heading = latex_columns(header, rows), [[]], None  # type: ignore[var-annotated]
+    for row in rows:
+        if sum(1 + max(map(len, each)) // 35 for each in pages[-1]) >= LATEX_ROWS:
+            pages.append([heading] if heading and len(row) == len(header) else [])
+        heading = row if len(row) < len(header) else heading
+        pages[-1].append(row)
+
+    def line(row: list[str]) -> str:
+        if len(row) == len(header):
+            return " & ".join(map(latex_text, row)) + " \\\\\n"
+        wide = f"\\multicolumn{{{len(header)}}}{{p{{0.9\\linewidth}}}}"
+        return f"\\addlinespace\n{wide}{{\\emph{{{latex_text(row[0])}}}}} \\\\\n"
+
+    ending = (
+        f"\\par\\smallskip\n\\parbox{{\\linewidth}}{{\\emph{{Note.}} {latex_text(note)}}}\n"
+        * bool(note)
+    )
     return "".join(
         "\\begin{table}[htbp]\n\\centering\n"
-        + (f"\\caption{{{latex_text(caption)}}}\n" if start == 0 else "(continued)\\par\n")
-        + "\\resizebox{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}{!}{%\n"
-        + f"\\begin{{tabular}}{{{kinds}}}\n\\toprule\n{header}\\midrule\n"
-        + "".join(rows[start : start + LATEX_ROWS])
-        + "\\bottomrule\n\\end{tabular}}\n\\end{table}\n"
-        for start in range(0, max(1, len(rows)), LATEX_ROWS)
+        + (f"\\caption{{{latex_text(title)}}}\n" if page is pages[0] else "(continued)\\par\n")
+        + "\\smallskip\\footnotesize\\setlength{\\tabcolsep}{3pt}\n"
+        + f"\\begin{{tabular}}{{{columns}}}\n\\toprule\n{line(header)}\\midrule\n"
+        + "".join(map(line, page))
+        + "\\bottomrule\n\\end{tabular}\n"
+        + ending * (page is pages[-1])
+        + "\\end{table}\n"
+        for page in pages
     )
 
 

@@ -67,6 +67,13 @@ class Script(ABC):
         """Ours keep no state, and read a cell only through a function that they were given."""
         return type(self).__module__ == __name__
 
+    def reads(self, cell: Cell) -> object:
+        """What it takes from a cell. A user's own script may take anything."""
+        settings = [
+            value(cell) for value in vars(self).values() if self.built_in and callable(value)
+        ]
+        return settings if self.built_in else cell
+
     def fresh(self) -> "Script":
         """A copy for one seat of one match, so that what it keeps on `self` is its own."""
         try:

@@ -101,6 +101,11 @@ class Model(BaseModel):
         if self.name.startswith("script:"):
             raise InputError(f"Names like {self.name!r} are kept for scripts. Choose another.")
 
+    def answers(self, asked: str) -> str:
+        """The format in which it answers a design that asks for this one."""
+        mapped = self.answer.get(asked) if isinstance(self.answer, dict) else self.answer  # type: ignore[call-overload]
+        return mapped or asked
+
     @property
     def local(self) -> bool:
         return self.id.startswith("local/")

@@ -1,68 +1,53 @@
 """A notebook's link to its compendium: models, prompts, replies and exhibits."""
 
-import json
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
-from contextvars import ContextVar
-from dataclasses import dataclass, field
+import shlex
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from html import escape
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from IPython.display import HTML, Markdown
+from IPython.core.getipython import get_ipython
+from IPython.display import HTML, Markdown, display
 from matplotlib.figure import Figure
 
 from .. import home
+from ..design.design import Design
+from ..design.factors import Total, count
+from ..design.prompt import Prompt
 from ..errors import InputError, MissingRepliesError, unknown
+from ..exhibits import catalogue
 from ..exhibits.effects import curve
-from ..exhibits.folder import Exhibit, Folder
+from ..exhibits.folder import Folder
 from ..exhibits.style import Canvas
-from ..exhibits.writing import markdown_text
+from ..exhibits.writing import markdown_text, printable
 from ..games.players import Script
 from ..models.model import Model
-from ..models.roster import read_roster
-from ..play.collector import owed
-from ..play.decisions import tabulate
-from ..play.design import Design
-from ..play.factors import Total, count
-from ..play.log import Log, home_log
-from ..play.match import Match, matches_of, player_named
-from ..play.prompt import Prompt
-from ..play.runner import players_of
-from ..play.seats import answer_format
-from . import cells
-from .partial import at_logged_size, finished, without_gaps
-from .provenance import OURS, Recording, describe_n, with_absent, with_origins
+from ..models.roster import look_up, read_roster
+from ..play.log import home_log
+from ..play.match import player_named
+from .chain import Build, Chain
+from .parameters import find
+from .replaying import Replay, Replayer, weighs
+from .writer import Writer
 
 SIZES = ("shipped", "pilot", "full")
 PILOT = 2  # trials a cell
-BUILD = "LLMGAMES_BUILD"  # JSON: the notebook being built, its folder for exhibits, -p values
-
-
-@dataclass
-class Visit:
-    """While a notebook is run only for its designs: it writes nothing and shares one log."""
-
-    log: Log
-    wanted: list[tuple[Design, Model]] | None = None  # when planning or collecting
-    notebook: str = ""  # when recalled by another
-    studies: list["Study"] = field(default_factory=list)
-
-
-visit: ContextVar[Visit | None] = ContextVar("visit", default=None)
+Named = str | Model | Mapping[str, Any]
 
 
 class Study:
     """`models` are drawn beside the shipped ones. `prompts` is a folder that overrides ours.
 
-    It never sends anything: `llmgames collect` finds a notebook's designs through `run`.
+    It never sends anything: `llmgames collect` learns of a notebook's designs through `run`.
     """
 
     def __init__(
         self,
-        models: Iterable[str | Model] | str = (),
+        models: Iterable[Named] | str = (),
         prompts: str | Path | None = None,
         size: str = "shipped",
         trials: int | None = None,
@@ -74,31 +59,21 @@ class Study:
         self._prompts = None if prompts is None else self.root / Path(prompts).expanduser()
         if self._prompts and not any(self._prompts.glob("*")):
             raise InputError(f"{self._prompts} is no folder of prompts. Check the path.")
+        self._chain = Chain(self.root, build := Build.current())
         self.roster = read_roster(self.root / home.ROSTER)
-        self._added = self._named(models.split(",") if isinstance(models, str) else models or ())
-        shipped = [model for model in self.roster.values() if model.shipped]
-        self.models = shipped + [model for model in self._added if model not in shipped]
-        self._asked = {model.name for model in self._added}
-        self._build: dict[str, Any] = json.loads(os.environ.get(BUILD, "{}"))
-        out = Path(self._build.get("out", self.root / "results"))
-        self._folder = Folder(out, self._build.get("notebook", ""))
-        self._visit = visit.get()
-        self._log = self._visit.log if self._visit else home_log(self.root)
-        self._recordings: dict[tuple[str, str], Recording] = {}
+        self._added = named(models.split(",") if isinstance(models, str) else models or ())
+        self._usual = [] if build.only else [m for m in self.roster.values() if m.shipped]
+        self.models = self._usual + [model for model in self._added if model not in self._usual]
         self.designs: dict[str, Design] = {}
-        self._decisions: dict[str, pd.DataFrame] = {}
-        self._overridden: list[str] = []
-        if self._visit:
-            self._visit.studies.append(self)
+        self._asked = {model.name for model in self._added}
+        self._replayer = Replayer(home_log(self.root), self._added, exact=bool(trials))
+        self._writer = Writer(Folder(self.root / build.out, build.notebook) if build.out else None)
 
     @property
     def canvas(self) -> Canvas:
         """Draws the models that this notebook's designs have asked for."""
         names = [model.name for model in self.models]
-        return Canvas([name for name in names if name in self._asked], names)
-
-    def _named(self, models: Iterable[str | Model]) -> list[Model]:
-        return [model for model in map(player_named, models) if isinstance(model, Model)]
+        return Canvas([name for name in names if name in self._asked], names, self._writer.kinds)
 
     def model(self, name: str) -> Model:
         """One of this study's models."""
@@ -107,16 +82,20 @@ class Study:
                 return model
         raise unknown("model", name, self.canvas.roster)
 
+    def shipped(self, *names: str) -> list[Model]:
+        """Those of these models that the roster still marks as shipped."""
+        return [model for model in self._usual if model.name in names]
+
     def prompt(self, name: str) -> Prompt:
         """`NAME.txt` from the user's folder if it is there, else from `data/prompts`."""
         own = {p.name.lower(): p for p in self._prompts.iterdir()} if self._prompts else {}
         if path := own.get(f"{name}.txt".lower()):
-            self._overridden.append(name)
+            self._writer.own_prompts[name] = None
         return Prompt.read(path or self.root / "data" / "prompts" / f"{name}.txt")
 
     def overrides(self, name: str) -> bool:
         """Whether `prompt(name)` came from the user's folder."""
-        return name in self._overridden
+        return name in self._writer.own_prompts
 
     def trials(self, shipped: int, full: int) -> int:
         """The trials a cell at this study's size. At full size, a cell's arms share them."""
@@ -129,7 +108,7 @@ class Study:
 
     def weighs(self, model: Model, design: Design) -> bool:
         """Whether `model` answers `design` with probabilities."""
-        return answer_format(design, design._conditions[0], model) == "probabilities"
+        return weighs(model, design)
 
     def run(
         self,
@@ -144,93 +123,83 @@ class Study:
 
         `only` leaves models out. With `once`, a model that gives probabilities has one trial a cell.
         """
-        usual = [m for m in self.models if m.shipped] if recorded is None else self._named(recorded)
-        self.models += [model for model in usual if model not in self.models]
-        self._asked |= {model.name for model in usual}
-        models = [m for m in self.models if (m in usual or m in self._added) and only(m)]
-        if models or scripts:
-            players_of(design, [*models, *scripts])
-        matches: list[Match] = []
-        for model in models:
-            single = once and self.weighs(model, design)
-            sized = design.with_trials(1) if single else design
-            if not self._visit or self._visit.wanted is None:
-                matches += self._replay(sized, model, model in self._added and not single)
-                continue
-            if model in self._added or not self._added:
-                self._visit.wanted.append((sized, model))
-            matches += finished(matches_of(sized, model), self._log.load())
-        for script in scripts:
-            matches += finished(matches_of(design, script), self._log.load())
+        build = self._chain.build
+        usual = self._usual if recorded is None or build.only else named(recorded)
+        asked = usual + [model for model in self._added if model not in usual]
+        self.models += [model for model in asked if model not in self.models]
+        models = [model for model in self.models if model in asked and only(model)]
+        replay = self._replayer.replay(design, models, scripts, once)
+        replay.models, replay.own_prompts = asked, list(self._writer.own_prompts)
+        line = self._take([replay], build.notebook or open_notebook(self.root))
+        if stage := self._chain.stage:
+            stage.leave(replay, line if replay.broken else None)
         self.designs[design.name] = design
-        self._decisions[design.name] = tabulate(design, matches)
-        return self._decisions[design.name]
-
-    def _replay(self, design: Design, model: Model, as_logged: bool) -> list[Match]:
-        """An added model shows as many trials as it has. Without one, nothing may be missing."""
-        log = self._log.load()
-        usage = log.usage[design.name, model.id, model.revision]
-        log.used = {}
-        grown = at_logged_size(design, usage) if as_logged and not self._trials else design
-        matches = matches_of(grown, model)
-        if (missing := owed([matches], log)) and not self._added:
-            raise MissingRepliesError(
-                f"Design {design.name} lacks up to {missing.total():,} replies of {model.name}. "
-                f"Collect them with `{self._collect_command()}`."
-            )
-        if matches := without_gaps(matches, design, usage):
-            recording = Recording(model, matches, list(log.used.values()), log)
-            self._recordings[design.name, model.name] = recording
-            self._folder.runs[f"{design.name} {model.name}"] = recording.facts()
-        return matches
-
-    def _collect_command(self) -> str:
-        words = ["llmgames collect", self._visit.notebook if self._visit else self._folder.notebook]
-        words += [f"--prompts {self._prompts}"] * bool(self._prompts)
-        words += [f"--size {self._size}"] * (self._size != "shipped")
-        given = self._build.get("parameters", {}) | (
-            {"trials": self._trials} if self._trials else {}
-        )
-        return " ".join(
-            filter(None, words + [f"-p {name}={value}" for name, value in given.items()])
-        )
+        return replay.decisions
 
     def recall(self, notebook: str) -> dict[str, pd.DataFrame]:
-        """Another notebook's decisions, by design, so that each design is written only once."""
-        own = {
-            "models": self._added,
-            "prompts": self._prompts,
-            "size": self._size,
-            "trials": self._trials,
-        }
-        token = visit.set(
-            this := Visit(self._log, self._visit.wanted if self._visit else None, notebook)
+        """Another notebook's decisions, by design. It runs first if they are missing or stale."""
+        prompts = self._prompts and str(self._prompts)
+        settings = {"models": list(map(self._name, self._added)), "prompts": prompts}
+        settings |= {"size": self._size, "trials": self._trials}  # type: ignore[dict-item]
+        (path,) = find(self.root, [notebook])
+        replays = self._chain.recall(path, settings).replays()
+        self._take(replays, path.stem)
+        return {replay.design.name: replay.decisions for replay in replays}
+
+    def _name(self, model: Model) -> str | dict[str, Any]:
+        """What the commands know a model by; all its settings if they do not know it."""
+        names = [name for name, known in self.roster.items() if known == model]
+        if "/" in model.id and look_up(model.id, self.root / home.ROSTER) == model:
+            names.append(model.id)
+        return names[0] if names else model.model_dump(mode="json")
+
+    def _take(self, replays: Sequence[Replay], notebook: str | None) -> str | None:
+        """Learn of these replays, and say in one line what they lack."""
+        owed = Counter[str]()
+        for replay in replays:
+            self._writer.learn(replay)
+            self._asked |= {model.name for model in replay.models}
+            self.designs[replay.design.name] = replay.design
+            owed.update(replay.owed)
+        if not owed:
+            return None
+        designs = [replay.design.name for replay in replays if replay.owed]
+        counts = ", ".join(f"{n:,} replies of {name}" for name, n in owed.items())
+        command = self._command([notebook] if notebook else ["--design", designs[0]])
+        line = f"Missing for {', '.join(designs)}: up to {counts}."
+        mine = [m for r in replays for _, m in r.wanted if m.name in owed]
+        line += f" Save the notebook, then run `{command}`" if mine else " Collect them by --models"
+        line += (
+            ", with `--budget USD`."
+            if any(m.may_charge or any(m.price or ()) for m in mine)
+            else "."
         )
-        try:
-            cells.run_designs(
-                cells.find(self.root, [notebook])[0], self._build.get("parameters", {}) | own
-            )
-        finally:
-            visit.reset(token)
-        for other in this.studies:
-            self._asked |= other._asked
-            self.designs |= other.designs
-            self._recordings |= other._recordings
-            self._folder.runs |= other._folder.runs
-            self._overridden += other._overridden
-        return {name: table for other in this.studies for name, table in other._decisions.items()}
+        if get_ipython() is None and any(replay.broken for replay in replays):
+            raise MissingRepliesError(line)
+        style = "background:#fff3cd;color:#000;padding:.4em"
+        page = re.sub("`(.*?)`", r"<code>\1</code>", escape(line))
+        display(
+            {"text/plain": line, "text/html": f'<p style="{style}">{page}</p>'}, raw=True
+        ) if get_ipython() else print(line)
+        return line
 
-    def example(self, data: pd.DataFrame) -> dict[str, Any] | None:
-        """One real request and reply from `data`, of the last model that has any."""
-        for model in reversed(self.models):
-            for row in data[data["model"] == model.name].head(1).to_dict("records"):
-                if recording := self._recordings.get((row["design"], model.name)):
-                    return recording.example(row)
-        return None
+    def _command(self, target: list[str]) -> str:
+        names = [name for name in map(self._name, self._added) if isinstance(name, str)]
+        words = ["llmgames", "collect", *target]
+        words += ["--models", ",".join(names)] if names and len(names) == len(self._added) else []
+        words += ["--prompts", str(self._prompts)] if self._prompts else []
+        words += ["--size", self._size] if self._size != "shipped" else []
+        given = self._chain.build.parameters | ({"trials": self._trials} if self._trials else {})
+        pairs = [word for name, value in given.items() for word in ("-p", f"{name}={value}")]
+        return shlex.join(words + pairs)
 
-    def show(self, data: pd.DataFrame) -> HTML:
+    def example(self, data: pd.DataFrame, **labels: Any) -> dict[str, Any] | None:
+        """One real request and reply from `data`, from a cell with these labels."""
+        return self._writer.example(data, self.canvas.roster, labels)
+
+    def show(self, data: pd.DataFrame, **labels: Any) -> HTML:
         """`example`, laid out for a notebook."""
-        if (found := self.example(data)) is None:
+        if (found := self.example(data, **labels)) is None:
             return HTML("Not recorded.")
         wrapped = 'style="white-space:pre-wrap;word-break:normal"'
         parts = "".join(
@@ -249,39 +218,52 @@ class Study:
         self,
         name: str,
         table: pd.DataFrame,
-        caption: str,
+        caption: str | None = None,
         data: pd.DataFrame | None = None,
         figure: Figure | None = None,
+        *,
+        title: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        note: str = "",
     ) -> None:
-        """Write and show `table`, or `figure` with `table` as its numbers. `data` gives its n."""
-        if self._visit:
-            return
-        origins, n, example = [], "", None
-        if data is not None and "model" in table:
-            table = with_origins(table)
-        if "origin" in table:
-            origins = list(table["origin"].dropna().unique())
-        if data is not None:
-            models = self.canvas.models
-            n, example = describe_n(data, models, self._recordings), self.example(data)
-            if self._overridden:
-                n += f" The user's own prompts: {', '.join(dict.fromkeys(self._overridden))}."
-            if "model" in table and figure is None:
-                table = with_absent(table, data, models)
-        origin = "; ".join(origins) or (OURS if data is not None else "computed here")
-        kind = "table" if figure is None else "figure"
-        self._folder.add(Exhibit(name, kind, caption, n, origin, example), table, figure)
+        """Write and show `table`, or `figure` with `table` as its numbers. `data` gives its n.
+
+        `columns` maps each printed header to a format, such as `"{estimate:.1%}"`. A shipped
+        exhibit has its title, caption and columns in the catalogue; `note` adds to the caption.
+        """
+        entry = catalogue.entry(name, title, caption, columns, note)
+        self._writer.write(name, entry, table, figure, data, self.canvas.models)
 
     def quote(self, name: str, value: float, form: str = ".3g") -> str:
         """`value` as text for a sentence. It also goes to numbers.tex, under `name`."""
         text = "n/a" if pd.isna(value) else format(value, form).replace("-", "−", int(value < 0))
-        self._folder.numbers[re.sub(r"[^a-z0-9.]+", "-", name.lower()).strip("-")] = text
-        if not self._visit:
-            self._folder.save()
+        self._writer.quote(name, text)
         return text
 
     def say(self, sentences: Iterable[str]) -> Markdown:
         """Computed sentences, as a list, with true minus signs and n/a for a missing number."""
-        signed = (re.sub(r"(?<=[ (])-(?=\d)", "−", sentence) for sentence in sentences)
+        signed = (re.sub(r"(?<=[ (])-(?=\d)", "−", printable(s)) for s in sentences)
         lines = [markdown_text(re.sub(r"(?<=[ (])\+?nan\b%?", "n/a", s)) for s in signed]
         return Markdown("\n".join(f"- {line}" for line in lines) or "Nothing recorded.")
+
+    def tell(self, table: pd.DataFrame, sentence: str, **quoted: str) -> Markdown:
+        """`sentence` for each row, filled as the columns of a printed table are.
+
+        Each of `quoted` is a format that also goes to numbers.tex, under its name and the model's.
+        """
+        rows = table.to_dict("records")
+        for row, name in ((row, name) for row in rows for name in quoted):
+            row[name] = catalogue.fill(quoted[name], row) or "n/a"
+            self._writer.quote(f"{name} {row['model']} {row.get('game', '')}", row[name])
+        return self.say(catalogue.fill(sentence, row, missing="n/a") for row in rows)
+
+
+def named(models: Iterable[Named]) -> list[Model]:
+    players = (Model(**m) if isinstance(m, Mapping) else player_named(m) for m in models)
+    return [player for player in players if isinstance(player, Model)]
+
+
+def open_notebook(root: Path) -> str | None:
+    """The notebook that JupyterLab started this kernel for, if it still goes by that name."""
+    name = Path(os.environ.get("JPY_SESSION_NAME", "")).stem
+    return name if (root / "notebooks" / f"{name}.ipynb").is_file() else None

@@ -1,1 +1,1 @@
-"""Prompts, designs, parsing, the reply log and the runner. Nothing here knows a particular study."""
+"""Playing matches from a log of replies. Nothing here uses the network."""

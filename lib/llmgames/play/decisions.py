@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from ..design.design import Design
 from ..errors import InputError
 from ..games.players import Script
-from .design import Design
 from .match import Match
 
 OUTCOME = ["round", "seat", "scripted", "choice", "other_choice", "status", "payoff", "reply"]
@@ -55,12 +55,12 @@ def tabulate(design: Design, matches: Sequence[Match]) -> pd.DataFrame:
     kinds = dict.fromkeys(("trial", "match", "round", "seat"), "int64")
     kinds |= dict.fromkeys(("scripted", "complete"), "bool")
     kinds |= dict.fromkeys(("payoff", "tokens", "coverage"), "float64")
-    if all(condition.game.numeric(s) for condition in design._conditions for s in (1, 2)):
+    if all(condition.game.numeric(s) for condition in design.conditions for s in (1, 2)):
         kinds |= dict.fromkeys(("choice", "other_choice"), "float64")
-    table = table.astype(kinds).rename(columns={n: f"{n}_" for n in ABOUT if n in design._levels})
+    table = table.astype(kinds).rename(columns={n: f"{n}_" for n in ABOUT if n in design.levels})
     cells = [match.seats[0].condition.cell for match in matches]
-    labels = {name: column([cell[name] for cell in cells]) for name in design._levels}
-    if wordings := design._wordings:
+    labels = {name: column([cell[name] for cell in cells]) for name in design.levels}
+    if wordings := design.wordings:
         numbers = {tuple(wording.values()): n for n, wording in enumerate(wordings, 1)}
         labels["wording"] = column([numbers[tuple(c[f] for f in wordings[0])] for c in cells])
     for place, (name, values) in enumerate(labels.items(), 1):
@@ -71,7 +71,7 @@ def tabulate(design: Design, matches: Sequence[Match]) -> pd.DataFrame:
         design, table if design.explain == "trace" else table.drop(columns="steps")
     )
     return table.assign(
-        design_factors=" ".join(design._levels), design_balance=" ".join(design.balance)
+        design_factors=" ".join(design.levels), design_balance=" ".join(design.balance)
     )
 
 
@@ -83,9 +83,9 @@ def column(labels: list[Any]) -> pd.Series:
 
 def with_probabilities(design: Design, table: pd.DataFrame) -> pd.DataFrame:
     chances = table.pop("chances")
-    if design.answer != "probabilities" and table["coverage"].isna().all():
+    if not design.conditions[0].answer.weighs and table["coverage"].isna().all():
         return table.drop(columns="coverage")
-    games = [condition.game for condition in design._conditions]
+    games = [condition.game for condition in design.conditions]
     actions = dict.fromkeys(a for game in games for s in design.seats for a in game.actions(s))
     columns = {f"p_{a}": [found and found.get(a) for found in chances] for a in actions}
     coverage = table.pop("coverage")

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
 
+from ..design.factors import Usual
 from ..games.players import Cell
 from ..models.model import Model
-from .factors import Usual
 
 canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False).encode
 

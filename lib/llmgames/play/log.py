@@ -52,7 +52,7 @@ class Usage:
     sizes: set[int] = field(default_factory=set)  # trials a cell that probabilities were to serve
 
     def add(self, record: Record) -> None:
-        if record.get("answer") == "probabilities" and isinstance(record.get("trials"), int):
+        if record.get("logprobs") and isinstance(record.get("trials"), int):
             self.sizes.add(record["trials"])
         self.last_trial = max(self.last_trial, record["address"]["trial"])
         tokens_in, tokens_out = record["tokens"]["input"], record["tokens"]["output"]

@@ -1,18 +1,22 @@
 """Matches. Replay and collection both play them by `advance`."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from .. import home
+from ..design.condition import Condition
+from ..design.design import Design
 from ..errors import InputError
 from ..games.game import Choice
 from ..games.players import Script
 from ..models.model import Model
 from ..models.roster import look_up
-from .design import Condition, Design
 from .keys import Request
 from .log import Log
-from .seats import Decision, Player, Seat
+from .seats import Decision, Player, Seat, identity
+
+SENT = "params max_tokens answer temperature logprobs structure seed max_steps".split()
 
 
 @dataclass(slots=True)
@@ -25,6 +29,26 @@ class Match:
     over: bool = False
     _made: dict[int, Decision] = field(default_factory=dict)  # this round's, by seat
     _scripts: dict[int, Script] = field(default_factory=dict)  # each seat's own copy
+
+    @property
+    def design(self) -> Design:
+        return self.seats[0].design
+
+    @property
+    def condition(self) -> Condition:
+        return self.seats[0].condition
+
+    @property
+    def player(self) -> Player:
+        """The player that the design is run for."""
+        return self.seats[0].player
+
+    @property
+    def weighed(self) -> bool:
+        return any(isinstance(s.player, Model) and s.format.weighs for s in self.seats)
+
+    def again(self, trial: int) -> "Match":
+        return Match(self.seats, trial)
 
     @property
     def complete(self) -> bool:
@@ -57,13 +81,43 @@ class Match:
             self.over = unusable or len(self.played) == self.seats[0].design.rounds
         return []
 
-    def owed(self, log: Log) -> Iterator[tuple[Seat, int]]:
-        """Each model seat, with how many decisions it has yet to make if the match runs its course."""
-        waiting = [seat for seat, _ in self.advance(log)]
-        for seat in self.seats:
-            if waiting and isinstance(seat.player, Model):
-                later = seat.design.rounds - len(self.played) - 1
-                yield seat, later + any(seat is other for other in waiting)
+    def ahead(self) -> list[tuple[Seat, int]]:
+        """Each decision that models have yet to make if the match runs its course, in order, with
+        about how many characters its prompt will have."""
+        start = len(self.played)
+        return [
+            (seat, seat.prompt_sizes[round])
+            for round in range(start, start if self.over else self.design.rounds)
+            for seat in self.seats
+            if isinstance(seat.player, Model) and (round > start or seat.number not in self._made)
+        ]
+
+    def decisions_of(self, player: Player) -> Iterator[Decision]:
+        for decisions in self.played:
+            yield from (d for s, d in zip(self.seats, decisions, strict=True) if s.player is player)
+
+    def exchange(
+        self, model: Model, round: int
+    ) -> tuple[int, list[dict[str, str]], list[Decision]]:
+        """A round near this one: its number, what `model` was sent, and its decision before the rest."""
+        seat, earlier = self.seats[0], min(round, len(self.played)) - 1
+        history = Match(self.seats, self.trial, self.played[:earlier]).history(seat)
+        return len(history) + 1, seat.view.messages(seat.view.lines(history)), self.played[earlier]
+
+
+Job = list[Match]  # one design, played by one player
+Players = Iterable[str | Player] | str | Player
+
+
+def owed(jobs: Sequence[Job], log: Log) -> Counter[str]:
+    """Play every match as far as the log allows, and count the decisions still to make, by model."""
+    waiting = (match for job in jobs for match in job if match.advance(log))
+    return Counter(seat.player.name for match in waiting for seat, _ in match.ahead())
+
+
+def models_in(job: Job) -> list[Model]:
+    found = {id(s.player): s.player for m in job for s in m.seats if isinstance(s.player, Model)}
+    return list(found.values())
 
 
 def player_named(given: str | Player) -> Player:
@@ -85,7 +139,29 @@ def seats_of(design: Design, condition: Condition, player: Player) -> list[Seat]
 
 def matches_of(design: Design, player: Player) -> list[Match]:
     """Cell by cell, so that a local server can reuse each prompt's start."""
-    cells = [seats_of(design, condition, player) for condition in design._conditions]
+    cells = [seats_of(design, condition, player) for condition in design.conditions]
     return [
         Match(seats, trial) for seats in cells for trial in range(1, seats[0].condition.trials + 1)
     ]
+
+
+def players_of(design: Design, models: Players) -> list[Player]:
+    given = [models] if isinstance(models, str | Model | Script) else list(models)
+    players = [player_named(each) for each in given]
+    if not players:
+        raise InputError("Name at least one model or script.")
+    if len({player.name for player in players}) < len(players):
+        raise InputError("Two players have the same name, so would be pooled. Set `name` for each.")
+    sends = {(identity(p), *(repr(getattr(p, a, "")) for a in SENT)) for p in players}
+    if len(sends) < len(players):
+        raise InputError(
+            "Two models have the same id and settings, so would share their replies. If they "
+            "differ, give each its own `revision`."
+        )
+    for model in (player for player in players if isinstance(player, Model)):
+        if model.temperature != "honoured" and len({c.temperature for c in design.conditions}) > 1:
+            raise InputError(
+                f"Design {design.name} contrasts temperatures, but temperature is "
+                f"{model.temperature} by {model.name}. Leave that model out."
+            )
+    return players

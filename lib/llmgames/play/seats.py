@@ -2,19 +2,22 @@
 
 import warnings
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
+from ..answers import formats
+from ..answers.parsing import parse, split_thinking
+from ..answers.probabilities import MOST_LOST, Tally, Top, along_reply, extra_calls, shared_words
+from ..answers.reading import UNREADABLE, Reading
+from ..design.condition import Condition
+from ..design.design import Design
 from ..errors import InputError
 from ..games.game import Choice
 from ..games.players import History, Script, Turn
 from ..models.model import Model
-from . import answers, keys
-from .design import Condition, Design
+from . import keys
 from .keys import Request
 from .log import Log, Reply
-from .parsing import parse, split_thinking
-from .probabilities import MOST_LOST, Tally, Top, along_reply, shared_words
-from .reading import UNREADABLE, Reading
 
 Player = Model | Script
 TOP = {"temperature": 1.0, "logprobs": True, "top_logprobs": 20}
@@ -28,19 +31,11 @@ class Decision(NamedTuple):
     probabilities: dict[Choice, float] | None = None
     coverage: float | None = None
     disputed: bool = False  # today's parser reads another move than the one that was played
+    likeliest: tuple[str, Top] | None = None  # a prefill, and the likeliest tokens after it
 
 
 def identity(player: Player) -> str:
     return player.identity if isinstance(player, Model) else player.name
-
-
-def answer_format(design: Design, condition: Condition, model: Model) -> str:
-    """The design's format, or the one that the model's entry maps it to where that can work."""
-    wanted = model.answer
-    mapped = wanted.get(design.answer) if isinstance(wanted, dict) else wanted  # type: ignore[call-overload]
-    if mapped == "probabilities" and (design.explain == "trace" or not condition.game.actions()):
-        return "json"
-    return mapped or design.answer
 
 
 @dataclass
@@ -61,16 +56,19 @@ class Seat:
         self.factors = keys.factor_labels(self.condition.cell)
         if not isinstance(model, Model):
             return
-        self.format = answer_format(self.design, self.condition, model)
-        self.view = self.design._view(self.condition, self.number, self.format)
-        self.prefills = self.format == "probabilities" and model.logprobs == "prefill"
+        self.format = self.condition.format_for(model)
+        self.view = self.condition.view(self.number, self.format)
+        self.prefills = self.format.weighs and model.logprobs == "prefill"
+        self.seeded = model.seed and not self.format.weighs
         self.settings: dict[str, Any] = {**model.params, "max_tokens": model.max_tokens}
         self.schema = None
-        if self.format != "tags" and not self.prefills and model.structure == "schema":
-            self.schema = answers.schema(self.game, self.number, self.design.explain, model)
-        elif self.format != "tags" and not self.prefills and model.structure == "object":
+        structure = model.structure if self.format.structured and not self.prefills else None
+        if structure == "schema":
+            asked = self.game, self.number, self.design.explain
+            self.schema = self.format.schema(*asked, model.local, model.max_steps)
+        elif structure == "object":
             self.settings["response_format"] = {"type": "json_object"}
-        if self.format == "probabilities":
+        if self.format.weighs:
             if model.logprobs == "none" or model.temperature != "honoured":
                 raise InputError(
                     f"{model.name} gives no probabilities. Sample its choices instead: use "
@@ -101,7 +99,7 @@ class Seat:
         if isinstance(self.player, Script):
             return self._follow(script or self.player, self._turn(history, digest))
         messages = self.view.messages(self.view.lines(history))
-        if self.format != "probabilities":
+        if not self.format.weighs:
             return self._sample(self.player, address, digest, messages, log)
         found = self._weigh(self.player, address, messages, log)
         if isinstance(found, list) or found.probabilities is None:
@@ -127,6 +125,29 @@ class Seat:
         if (text, finish) not in self._readings:
             self._readings[text, finish] = parse(text, self.game, self.number, finish)
         return self._readings[text, finish]
+
+    def move(self, text: str, finish: str) -> dict[str, Any] | None:
+        """What the log keeps of a reply on which later prompts are built."""
+        if self.design.rounds == 1 or self.format.weighs:
+            return None
+        reading = self.read(text, finish)
+        return {"choice": reading.choice, "status": reading.status}
+
+    @property
+    def calls_a_decision(self) -> int:
+        """At most. After a prefill, labels that share a token take a further call."""
+        return 1 + (extra_calls(formats.labels(self.game, self.number)) if self.prefills else 0)
+
+    @cached_property
+    def prompt_sizes(self) -> list[int]:
+        """The characters sent in each round, as the history grows."""
+        game, start, seats = self.game, len(self.condition.history), (self.number, 3 - self.number)
+        own, other = (
+            max(game.actions(s) or game.bounds, key=lambda a: len(game.label(a))) for s in seats
+        )
+        lines = self.view.lines([(own, other)] * (start + self.design.rounds - 1))
+        prompts = (self.view.messages(lines[:n]) for n in range(start, start + self.design.rounds))
+        return [sum(len(message["content"]) for message in prompt) for prompt in prompts]
 
     def _sample(
         self, model: Model, address: dict[str, Any], digest: str, messages: list[Any], log: Log
@@ -168,7 +189,7 @@ class Seat:
             return reply.logprobs or []
 
         def prefilled(text: str) -> Top | None:
-            return next((token["top"] for token in ask(answers.OPENING + text)), None)
+            return next((token["top"] for token in ask(formats.OPENING + text)), None)
 
         temperature = self.condition.temperature
         tally = Tally(labels, 1.0 if temperature is None else temperature)
@@ -188,4 +209,7 @@ class Seat:
         refused = first.finish in ("refusal", "content_filter")
         reading = self.read("", first.finish) if refused else UNREADABLE
         found = Decision(reading, first.text, None, None, chances, min(1.0, tally.coverage))
+        if self.prefills and first.logprobs:
+            start = formats.OPENING + shared_words(list(labels))
+            found = found._replace(likeliest=(start, first.logprobs[0]["top"]))
         return self._tallies.setdefault(question, found)

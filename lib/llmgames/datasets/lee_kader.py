@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from ..datasets.choices import read_choices
 from ..games.beauty import BeautyContest
 from ..games.classics import MoneyRequest
 from ..games.game import Game
 from ..measure.depth import level_summary
 from ..measure.distances import choice_shares
-from ..play.choices import read_choices
 
 MODELS = {
     "chatgpt4": "GPT-4",

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from ..answers.parsing import parse
+from ..answers.reading import UNREADABLE, Reading, counts, judge, read_answer
 from ..errors import InputError, unknown
 from ..files import Row, decimal_marks, meanings, read_rows, readings
 from ..games.game import Game
-from .parsing import parse
-from .reading import UNREADABLE, Reading, counts, judge, read_answer
 
 SUMS = ("total", "totals", "grand total", "sum", "mean", "average")
 

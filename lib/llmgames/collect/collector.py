@@ -1,9 +1,9 @@
 """Collecting: plays unfinished matches side by side, buying what each next round lacks."""
 
 import asyncio
+import os
 import sys
 import threading
-from collections import Counter
 from collections.abc import Coroutine, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import ExitStack
@@ -12,20 +12,26 @@ from typing import Any
 
 from tqdm import tqdm
 
-from ..errors import CollectionError, InputError, LogError
+from ..errors import CollectionError, InputError, LogError, MissingRepliesError
 from ..models import ollama
 from ..models.model import Model
+from ..play.log import Log
+from ..play.match import Job, Match, models_in, owed
+from ..play.seats import Seat
 from .budget import Budget, money
-from .log import Log
-from .match import Match
-from .seats import Seat
 
-Job = list[Match]  # one design, played by one player
+OFFLINE = "LLMGAMES_OFFLINE"  # set for the kernels that run notebooks for a command
 
 
-def collect(jobs: Sequence[Job], log: Log, cap: float | None) -> str:
+def collect(jobs: Sequence[Job], log: Log, budget: Budget) -> str:
     """Finish every match under one budget, and say what that took."""
-    budget = Budget(cap)
+    if os.environ.get(OFFLINE):
+        if missing := owed(jobs, log.load()).total():
+            raise MissingRepliesError(
+                f"A notebook that a command runs cannot send, and this cell lacks {missing:,} "
+                "replies. Give its design to study.run, or run the cell in JupyterLab."
+            )
+        return "The log already holds every reply."
     with log.collecting():
         jobs = [job for job in ([m for m in job if m.advance(log)] for job in jobs) if job]
         if not jobs:
@@ -39,20 +45,6 @@ def collect(jobs: Sequence[Job], log: Log, cap: float | None) -> str:
             print(f"Interrupted. {collector.account()}", file=sys.stderr)
             raise KeyboardInterrupt from None
         return collector.account()
-
-
-def models_in(job: Job) -> list[Model]:
-    found = {id(s.player): s.player for m in job for s in m.seats if isinstance(s.player, Model)}
-    return list(found.values())
-
-
-def owed(jobs: Sequence[Job], log: Log) -> Counter[str]:
-    """Decisions still to make, by model."""
-    counts: Counter[str] = Counter()
-    for match in (match for job in jobs for match in job):
-        for seat, decisions in match.owed(log):
-            counts[seat.player.name] += decisions
-    return counts
 
 
 @cache
@@ -89,7 +81,7 @@ class Collector:
             )
         if model.local:
             ollama.program()
-        seed = {"seed": 0} if model.seed and seat.format != "probabilities" else {}
+        seed = {"seed": 0} if seat.seeded else {}
         client.check({"settings": seat.settings | seed, "schema": seat.schema})
         self.budget.admit(model.name, client.price, model.may_charge)
 
@@ -119,9 +111,8 @@ class Collector:
                     for model in (serving := local):
                         server = servers.enter_context(ollama.serve(model))
                         self.buyers[model.name].client.local = server
-                design = job[0].seats[0].design
-                self.bar.set_description(f"{design.name}, {job[0].seats[0].player.name}")
-                self._await(self._play_all(job, workers(job[0].seats[0], models)))
+                self.bar.set_description(f"{job[0].design.name}, {job[0].player.name}")
+                self._await(self._play_all(job, workers(job[0], models)))
                 if self.failures:
                     raise self.failures[0]
         if self.setbacks:
@@ -167,13 +158,10 @@ class Collector:
     async def _play(self, match: Match) -> None:
         from .buyer import StillOwed, Stopping
 
-        seats = sum(isinstance(seat.player, Model) for seat in match.seats)
-        counted = len(match.played)
+        left = len(match.ahead())
         while True:
             missing = match.advance(self.log)
-            reached = match.seats[0].design.rounds if match.over else len(match.played)
-            self.progress += seats * (reached - counted)
-            counted = reached
+            self.progress += left - (left := len(match.ahead()))
             if not missing or self.stop.is_set():
                 return
             calls = [
@@ -186,9 +174,9 @@ class Collector:
                 return
 
 
-def workers(seat: Seat, models: list[Model]) -> int:
+def workers(match: Match, models: list[Model]) -> int:
     """Matches in flight. On a local server few is fastest: each seat keeps its cached prompt."""
     if any(model.local for model in models):
-        writes = seat.design.rounds == 1 and seat.format != "probabilities"
+        writes = match.design.rounds == 1 and not match.weighed
         return min(ollama.SLOTS if writes else 1, *(m.concurrency for m in models))
     return max(model.concurrency for model in models)

@@ -1,7 +1,7 @@
 """Prompt templates: placeholders, parts that depend on the cell, and alternative wordings."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -95,6 +95,18 @@ class Prompt:
         if name not in self.wordings:
             raise unknown("part", name, self.wordings, self.source)
         return {p.wording: p.text for p in self._parts if p.name == name and p.wording}
+
+    def check_factors(self, factors: Iterable[str]) -> None:
+        """Every factor that a part's heading names must exist."""
+        known = [*factors, *self.wordings]
+        for part in self._parts:
+            for name in (name for name, _ in part.conditions if name not in known):
+                raise unknown("factor", name, known, f"{self.source}, {part.name}")
+
+    def as_file(self, with_history: bool = True) -> str:
+        parts = {"SYSTEM": self.system, "USER": self.user, "HISTORY": self.history * with_history}
+        parts |= {f"PART {heading}": body for heading, body in self.parts.items()}
+        return "\n".join(f"--- {heading}\n{body}" for heading, body in parts.items() if body)
 
     def _chosen(self, cell: Mapping[str, Any]) -> dict[str, str]:
         """For each part, the text whose heading fits the cell most closely."""

@@ -1,6 +1,5 @@
 """What collecting would cost. Nothing is sent."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, sqrt
@@ -8,16 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from ..design.design import Design
 from ..models.model import Model
-from . import keys
+from ..play import keys
+from ..play.log import Log, Usage, open_log
+from ..play.match import Job, Players, matches_of, players_of
+from ..play.seats import Seat
 from .budget import dollars
-from .collector import Job
-from .design import Design
-from .log import Log, Usage, open_log
-from .match import matches_of
-from .probabilities import extra_calls
-from .runner import Players, players_of
-from .seats import Seat
 
 TOKENS_PER_CHARACTER = (1 / 5, 1 / 2)  # until the log shows this model's own ratio
 SHORTEST_REPLY = 5
@@ -68,42 +64,23 @@ def plan_jobs(jobs: Sequence[Job], log: Log) -> pd.DataFrame:
 
 def count_owed(jobs: Sequence[Job], log: Log) -> dict[tuple[str, str], Owed]:
     found: dict[tuple[str, str], Owed] = {}
-    sizes: dict[int, list[int]] = defaultdict(list)
     counted: set[str] = set()
     for match in (match for job in jobs for match in job):
-        missing = match.advance(log)
+        missing, ahead = match.advance(log), match.ahead()
         for seat in match.seats:
             if not isinstance(seat.player, Model):
                 continue
             owed = found.setdefault((seat.design.name, seat.player.name), Owed(seat, seat.player))
-            if not missing:
-                continue
-            size = sizes[id(seat)] = sizes[id(seat)] or prompt_sizes(seat)
-            new = {request.key for asker, request in missing if asker is seat} - counted
-            counted |= new
-            now, later = [size[len(match.played)]] * len(new), size[len(match.played) + 1 :]
-            sure = now if seat.format == "probabilities" else now + later
-            labels = list(map(seat.game.label, seat.game.actions(seat.number)))
-            each = 1 + (extra_calls(labels) if seat.prefills else 0)
-            owed.calls += each * len(now + later)
-            owed.characters += each * sum(now + later)
+            sizes = [size for asked, size in ahead if asked is seat]
+            waiting = {request.key for asker, request in missing if asker is seat}
+            now, later = sizes[:1] * len(waiting - counted), sizes[bool(waiting) :]
+            counted |= waiting
+            sure = now if seat.format.weighs else now + later
+            owed.calls += seat.calls_a_decision * len(now + later)
+            owed.characters += seat.calls_a_decision * sum(now + later)
             owed.sure_calls += len(sure)
             owed.sure_characters += sum(sure)
     return found
-
-
-def prompt_sizes(seat: Seat) -> list[int]:
-    """The characters sent in each round, as the history grows."""
-    game, start = seat.game, len(seat.condition.history)
-    typical = [
-        max(game.actions(s) or game.bounds, key=lambda a: len(game.label(a)))
-        for s in (seat.number, 3 - seat.number)
-    ]
-    lines = seat.view.lines([(typical[0], typical[1])] * (start + seat.design.rounds - 1))
-    rounds = range(start, start + seat.design.rounds)
-    return [
-        sum(len(message["content"]) for message in seat.view.messages(lines[:n])) for n in rounds
-    ]
 
 
 def input_ratio(model: Model, log: Log) -> tuple[float, float]:

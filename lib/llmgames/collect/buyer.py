@@ -17,10 +17,10 @@ from tenacity import (
 
 from ..errors import CollectionError
 from ..models.client import Blocked, Client, Transient, TurnedAway
+from ..play.keys import Request
+from ..play.log import Log
+from ..play.seats import Seat
 from .budget import Budget, dollars, worst_case
-from .keys import Request
-from .log import Log
-from .seats import Seat
 
 ATTEMPTS = 10
 BACKOFF = 0.25  # seconds; it doubles with each attempt
@@ -104,7 +104,7 @@ class Buyer:
                 f"{before}. Go on when that one is served again. A new id or `revision` starts "
                 "afresh, and buys all of this model's replies again."
             )
-        if seat.format != "probabilities":
+        if not seat.format.weighs:
             self._watch_truncation(seat.design.name, reply["finish"])
 
     async def _sync(self) -> None:
@@ -162,21 +162,17 @@ class Buyer:
         self._paused_until = max(self._paused_until, time.monotonic() + pause)
 
     def _record(self, seat: Seat, request: Request, reply: dict[str, Any]) -> dict[str, Any]:
-        move = None
-        if seat.design.rounds > 1 and seat.format != "probabilities":
-            reading = seat.read(reply["text"], reply["finish"])
-            move = {"choice": reading.choice, "status": reading.status}
         return {
             "key": request.key,
             "address": request.address,
             "model": self.model.id,
             "revision": self.model.revision,
             "access": self.model.access,
-            "answer": seat.format,
+            "answer": seat.format.name,
             "trials": seat.condition.trials,
             "sent": request.sent,
             **reply,
-            "move": move,
+            "move": seat.move(reply["text"], reply["finish"]),
             "time": datetime.now(UTC).isoformat(timespec="microseconds"),
             "versions": versions() | (self.client.local.versions if self.client.local else {}),
         }

@@ -54,6 +54,7 @@ def read_matches(path: Path, scripted: bool) -> pd.DataFrame:
             "round": round,
             "seat": seat,
             "scripted": is_script,
+            "kind": np.where(is_script, "script", "model"),
             "choice": choice,
             "other_choice": other,
             "status": "valid",

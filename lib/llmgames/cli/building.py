@@ -1,0 +1,75 @@
+"""The commands that rebuild exhibits."""
+
+from pathlib import Path
+
+import click
+
+from .. import home
+from ..errors import InputError, MissingRepliesError
+from ..exhibits.folder import publish
+from ..exhibits.report import write_report
+from ..models.roster import look_up
+from ..notebook import parameters
+from ..notebook.chain import with_recalled
+from ..notebook.stage import Stage
+from .selection import Selection, selecting
+
+
+@click.command()
+@click.option("--out", type=click.Path(file_okay=False, resolve_path=True, path_type=Path))
+@selecting
+def paper(chosen: Selection, out: Path | None) -> None:
+    """Rebuild exhibits and the report from logged replies, offline.
+
+    They go to figures/, or to results/ when any option changes what is shown.
+    """
+    out = out or chosen.root / ("results" if chosen.common or chosen.parameters else "figures")
+    with chosen.running(draw=True) as stages:
+        require_success(chosen, stages)
+        write_exhibits(stages, out)
+    click.echo(f"Wrote the exhibits and {out / 'report.html'}")
+
+
+@click.command()
+@click.argument("names", nargs=-1)
+def notebooks(names: tuple[str, ...]) -> None:
+    """Run notebooks with their defaults, and store the outputs in them."""
+    from ..notebook.kernel import store_outputs
+
+    root = home.required()
+    paths = parameters.find(root, list(names) or parameters.every_name(root))
+    chosen = Selection(root, paths, bool(names), {}, {})
+    with chosen.running(draw=True) as stages:
+        require_success(chosen, stages)
+        for stage, path in zip(stages, paths, strict=True):
+            store_outputs(stage.copy, path)
+
+
+def write_exhibits(stages: list[Stage], out: Path) -> None:
+    publish({stage.state["notebook"]: stage.exhibits for stage in stages}, out)
+    write_report(out)
+
+
+def require_success(chosen: Selection, stages: list[Stage]) -> None:
+    """Missing replies come first, since they may be why a notebook failed."""
+    runs = [run for stage in with_recalled(stages) for run in stage.runs]
+    if complaints := [run["complaint"] for run in runs if run["complaint"]]:
+        raise MissingRepliesError("\n".join([*complaints, "No exhibit was changed."]))
+    for given in chosen.common.get("models", []):
+        name = look_up(given, chosen.root / home.ROSTER).name
+        missing = sum(run["owed"].get(name, 0) for run in runs)
+        if missing and not any(name in run["played"] for run in runs):
+            raise MissingRepliesError(
+                f"The log lacks all {missing:,} replies of {name} for these notebooks. Collect "
+                f"them with `llmgames collect --models {given}` and the same other arguments."
+            )
+        if missing:
+            click.echo(f"{name} lacks up to {missing:,} replies at this size.", err=True)
+    for stage in stages:
+        for line in stage.state.get("said", []):
+            click.echo(line, err=True)
+    if failures := [stage.error for stage in stages if stage.error]:
+        raise InputError("\n".join([*failures, "No exhibit was changed."]))
+
+
+COMMANDS = [paper, notebooks]

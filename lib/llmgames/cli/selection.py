@@ -1,0 +1,102 @@
+"""The notebooks, models and parameters that a command is about."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .. import home
+from ..errors import InputError, unknown
+from ..models.roster import look_up
+from ..notebook import chain, parameters
+from ..notebook.stage import Stage
+from ..notebook.study import SIZES
+
+FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
+FLAGS = ("models", "prompts", "size")
+
+
+@dataclass(frozen=True)
+class Selection:
+    root: Path
+    notebooks: list[Path]
+    named: bool  # whether the user named the notebooks
+    common: dict[str, Any]  # those of FLAGS that were given
+    parameters: dict[str, Any]
+    only: bool = False
+
+    @contextmanager
+    def running(self, draw: bool) -> Iterator[list[Stage]]:
+        """Run the notebooks, and keep their stages as they are until the block ends."""
+        with chain.command(self.root, self.parameters, self.only) as started:
+            stages = started.run_all(self.notebooks, self.common, draw)
+            self._check_parameters(stages)
+            yield stages
+
+    def _check_parameters(self, stages: list[Stage]) -> None:
+        names = [stage.state["notebook"] for stage in chain.with_recalled(stages)]
+        known = known_parameters(parameters.find(self.root, names))
+        if not any(stage.error for stage in stages):
+            for name in self.parameters.keys() - known.keys():
+                raise unknown("parameter", name, sorted(known.keys() - set(FLAGS)))
+
+
+def selecting(command: Callable[..., None]) -> Callable[..., None]:
+    """The arguments that the commands share, checked before anything runs."""
+
+    @click.argument("notebooks", nargs=-1)
+    @click.option("--models", help="Roster names or litellm ids, separated by commas.")
+    @click.option("--only", help="As --models, but the shipped models are left out.")
+    @click.option("--prompts", type=FOLDER, help="A folder of prompts to use in place of ours.")
+    @click.option("--size", type=click.Choice(SIZES), help="How many trials. [default: shipped]")
+    @click.option("-p", "pairs", multiple=True, metavar="NAME=VALUE", help="A notebook parameter.")
+    @wraps(command)
+    def checked(
+        notebooks: tuple[str, ...], pairs: tuple[str, ...], only: str | None, **options: Any
+    ) -> None:
+        root = home.required()
+        everywhere = parameters.every_name(root) if options.get("design") else []
+        paths = parameters.find(root, list(notebooks) or everywhere)
+        common = {flag: value for flag in FLAGS if (value := options.pop(flag))}
+        if listed := f"{only or ''},{common.pop('models', '')}".strip(", "):
+            common["models"] = list(dict.fromkeys(filter(None, map(str.strip, listed.split(",")))))
+            for name in common["models"]:
+                look_up(name, root / home.ROSTER)
+        if "prompts" in common:
+            check_prompts(common["prompts"], root)
+            common["prompts"] = str(common["prompts"])
+        given = read_parameters(pairs, [*parameters.find(root, []), *paths] if pairs else [])
+        command(Selection(root, paths, bool(notebooks), common, given, bool(only)), **options)
+
+    return checked
+
+
+def known_parameters(paths: list[Path]) -> dict[str, Any]:
+    return {name: value for path in paths for name, value in parameters.defaults(path).items()}
+
+
+def read_parameters(pairs: tuple[str, ...], paths: list[Path]) -> dict[str, Any]:
+    known, given = known_parameters(paths), {}
+    for name, equals, text in (pair.partition("=") for pair in pairs):
+        if name in FLAGS:
+            raise InputError(f"Give {name} as --{name}, not with -p.")
+        if name not in known:
+            raise unknown("parameter", name, sorted(known.keys() - set(FLAGS)))
+        if not equals:
+            raise InputError(f"Write -p {name}=VALUE.")
+        given[name] = parameters.typed(name, text, known[name])
+    return given
+
+
+def check_prompts(folder: Path, root: Path) -> None:
+    """A misnamed file would leave our wording in force, in silence."""
+    valid = sorted(path.name.lower() for path in (root / "data" / "prompts").glob("*.txt"))
+    names = [path.name for path in folder.iterdir() if not path.name.startswith(".")]
+    texts = [name for name in names if name.lower().endswith(".txt")]
+    for name in texts or names or ["(none)"]:
+        if name.lower() not in valid:
+            raise unknown("prompt file", name, valid, str(folder))

@@ -1,0 +1,1 @@
+"""Planning and buying the replies that a log lacks."""

@@ -1,0 +1,39 @@
+"""`run`: a design and its players in, a table of decisions out."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from ..design.design import Design
+from ..errors import InputError, MissingRepliesError
+from ..play.decisions import tabulate
+from ..play.log import open_log
+from ..play.match import Players, matches_of, models_in, owed, players_of
+from . import collector
+from .budget import Budget
+
+
+def run(
+    design: Design,
+    models: Players,
+    log: str | Path = "data/replies",
+    collect: bool = False,
+    budget: float | None = None,
+) -> pd.DataFrame:
+    """One row for each decision, replayed from `log`. Nothing is sent unless `collect` is true."""
+    if not isinstance(collect, bool):
+        raise InputError(f"collect is True or False, not {collect!r}.")
+    jobs = [matches_of(design, player) for player in players_of(design, models)]
+    replies = open_log(log)
+    if collect:
+        collector.collect(jobs, replies, Budget(budget))
+    elif any(map(models_in, jobs)):
+        replies.load()
+    if missing := owed(jobs, replies):
+        counts = ", ".join(f"{count:,} of {name}" for name, count in missing.items())
+        raise MissingRepliesError(
+            f"For design {design.name}, {log} lacks up to this many replies: {counts}. Collect "
+            "them with run(..., collect=True, budget=USD), or for a compendium's notebook with "
+            f"`llmgames collect --models {','.join(missing)}`."
+        )
+    return tabulate(design, [match for job in jobs for match in job])

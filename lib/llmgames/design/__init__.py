@@ -1,0 +1,1 @@
+"""Designs: their factors, arms, prompts and wordings."""

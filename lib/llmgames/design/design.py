@@ -1,0 +1,243 @@
+"""An experiment: a game, a prompt, and the cells that its factors make."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
+from dataclasses import KW_ONLY, dataclass, field, replace
+from html import escape
+from itertools import product
+from math import prod
+from numbers import Real
+from typing import Any, TypeAlias, TypeVar
+
+from .. import limits
+from ..answers.formats import EXPLANATIONS, FORMATS
+from ..errors import InputError, unknown
+from ..games.game import Game
+from ..games.players import Cell, History, Script
+from ..models.model import Model
+from .condition import Condition
+from .factors import Total, count, read_levels
+from .prompt import Prompt
+from .surface import balanced_sample
+
+T = TypeVar("T")
+PerCell: TypeAlias = T | Callable[[Cell], T]
+BY_CELL: dict[str, tuple[Any, str]] = {
+    "temperature": (Real | None, "a number"),
+    "game": (Game, "a game, such as StagHunt()"),
+    "prompt": (Prompt, "a Prompt"),
+    "against": (str | Model | Script, '"self", a model or a script'),
+    "trials": (object, "a whole number"),
+    "history": (Sequence, "a list of (seat 1, seat 2) choices"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A factor is a list of labels, or `{label: text}`. A cell maps each factor to a label.
+
+    `game`, `prompt`, `trials`, `against`, `temperature` and `history` are each a value or a
+    function of the cell. `explain` adds a `"sentence"` or a `"trace"` to the answer. `history`
+    holds (seat 1, seat 2) choices that count as played before the first round that is asked.
+    `balance` names the factors of presentation, whose levels are the design's arms.
+    """
+
+    name: str
+    game: PerCell[Game]
+    prompt: PerCell[Prompt]
+    factors: Mapping[str, Any] = field(default_factory=dict)
+    trials: PerCell[int] = 100
+    rounds: int = 1
+    against: PerCell[str | Model | Script] = "self"
+    answer: str = "tags"
+    temperature: PerCell[float | None] = 1.0
+    _: KW_ONLY
+    explain: str | None = None
+    history: PerCell[History] = ()
+    balance: Sequence[str] = ()
+    wordings: Sequence[Cell] = field(default=(), repr=False)  # set by `surface`
+    levels: dict[str, dict[Any, str]] = field(init=False, repr=False)
+    conditions: list[Condition] = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name.strip():
+            raise InputError(f"A design's first argument is its name, not {self.name!r}.")
+        if self.answer not in tuple(FORMATS):
+            raise unknown("answer format", self.answer, FORMATS)
+        if self.explain not in EXPLANATIONS:
+            raise unknown("explain", self.explain, EXPLANATIONS)
+        self._limit("rounds", count("rounds", self.rounds), limits.ROUNDS)
+        levels = {name: read_levels(name, given) for name, given in (self.factors or {}).items()}
+        balance = (self.balance,) if isinstance(self.balance, str) else tuple(self.balance)
+        for name in set(balance) - levels.keys():
+            raise unknown("factor", name, levels, "balance")
+        vars(self).update(levels=levels, balance=balance)
+        vars(self).update(conditions=[self._condition(cell) for cell in self._cross()])
+        for condition in self.conditions:
+            condition.check(self.name)
+        for name in levels:
+            self._check_matters(name)
+        self._resize([condition.trials for condition in self.conditions])
+
+    @property
+    def cells(self) -> list[Cell]:
+        return [condition.cell for condition in self.conditions]
+
+    @property
+    def seats(self) -> tuple[int, ...]:
+        return self.conditions[0].seats
+
+    @property
+    def arms(self) -> list[tuple[Any, ...]]:
+        """Each combination of the labels of `balance`. The first is the usual one."""
+        return list(dict.fromkeys(map(self.arm, self.cells)))
+
+    def arm(self, cell: Cell) -> tuple[Any, ...]:
+        return tuple(cell[name] for name in self.balance)
+
+    def messages(self, history: History = (), seat: int = 1, **labels: Any) -> list[dict[str, str]]:
+        """What a seat is sent after its (own, other) `history`, in the first cell with these labels."""
+        for name, label in labels.items():
+            if name not in self.levels:
+                raise unknown("factor", name, self.levels)
+            if label not in self.levels[name]:
+                raise unknown(f"level of {name}", label, self.levels[name])
+        return self._condition({**self.cells[0], **labels}).messages(history, seat)
+
+    def surface(
+        self, sample: int | None = None, *, over: Iterable[str] = (), seed: int = 0
+    ) -> "Design":
+        """This design under all crossings of its prompt's wordings, or a balanced `sample`.
+
+        `over` names factors of the design that are wording too, such as the labels. Every
+        wording meets every cell of the other factors.
+        """
+        declared = self.conditions[0].prompt.wordings
+        varied: dict[str, list[Any]] = {}
+        for name in over:
+            if name not in self.levels:
+                raise unknown("factor", name, self.levels, "over")
+            varied[name] = list(self.levels[name])
+        varied |= {name: labels for name, labels in declared.items() if name not in self.levels}
+        if not varied:
+            raise InputError("Nothing to vary. Give the prompt parts like '--- PART tone: warm'.")
+        total = prod(map(len, varied.values()))
+        sample = total if sample is None else min(total, count("sample", sample))
+        self._limit("wordings", sample, limits.CELLS)
+        wordings = balanced_sample(varied, sample, seed)
+        return replace(self, factors=varied | self.levels, wordings=wordings)
+
+    def with_trials(self, trials: PerCell[int]) -> "Design":
+        """This design at another size, without checking its prompts again."""
+        resized = copy(self)
+        vars(resized).update(trials=trials)
+        resized._resize([trials(cell) if callable(trials) else trials for cell in self.cells])
+        return resized
+
+    def settled(self) -> "Design":
+        """This design with a table in place of each function, so that it can leave its notebook."""
+        settled = copy(self)
+        for name in (name for name in BY_CELL if callable(getattr(self, name))):
+            table = {frozenset(c.cell.items()): getattr(c, name) for c in self.conditions}
+            vars(settled)[name] = lambda cell, table=table: table[frozenset(cell.items())]
+        vars(settled).update(factors=self.levels)
+        return settled
+
+    def _resize(self, sizes: Sequence[int]) -> None:
+        arms, conditions = self.arms, []
+        for condition, size in zip(self.conditions, sizes, strict=True):
+            if isinstance(size := count("trials", size), Total):
+                size = max(1, len(range(arms.index(self.arm(condition.cell)), size, len(arms))))
+            conditions.append(replace(condition, trials=size))
+        vars(self).update(conditions=conditions)
+        self._limit("decisions", sum(c.trials * c.decisions for c in conditions), limits.DECISIONS)
+
+    def _limit(self, what: str, size: int, most: int) -> None:
+        if size > most:
+            raise InputError(
+                f"Design {self.name} has {size:,} {what}; the limit is {most:,}. Split or sample it."
+            )
+
+    def _cross(self) -> list[Cell]:
+        wordings = self.wordings or [{}]
+        crossed = {name: labels for name, labels in self.levels.items() if name not in wordings[0]}
+        self._limit("cells", len(wordings) * prod(map(len, crossed.values())), limits.CELLS)
+        return [
+            {**wording, **dict(zip(crossed, labels, strict=True))}
+            for wording in wordings
+            for labels in product(*crossed.values())
+        ]
+
+    def _condition(self, cell: Cell) -> Condition:
+        found = {name: self._value(name, cell) for name in BY_CELL}
+        if (temperature := found["temperature"]) is not None:
+            if not 0 <= temperature <= 2:
+                raise InputError(f"A temperature lies from 0 to 2, not {temperature}.")
+            found["temperature"] = float(temperature)
+        found |= {"trials": count("trials", found["trials"]), "history": tuple(found["history"])}
+        texts = {name.lower(): self.levels[name][label] for name, label in cell.items()}
+        return Condition(cell, texts, self.rounds, FORMATS[self.answer], self.explain, **found)
+
+    def _value(self, name: str, cell: Cell) -> Any:
+        given, (kind, wanted) = getattr(self, name), BY_CELL[name]
+        try:
+            found = given(cell) if callable(given) and not isinstance(given, type) else given
+        except KeyError as error:
+            raise InputError(
+                f"Design {self.name}: the function for {name} looked up {error} in vain, for "
+                f"the cell {dict(cell)}."
+            ) from error
+        if not isinstance(found, kind):
+            raise InputError(f"Design {self.name}: {name} must be {wanted}, not {found!r}.")
+        return found
+
+    def _check_matters(self, name: str) -> None:
+        """A factor that changes nothing is a mistake. An arm that changes nothing is dropped."""
+
+        def same(one: Any, other: Any) -> bool:
+            own = (c for c in self.conditions if c.cell[name] == other)
+            return all(self._condition({**c.cell, name: one}).play() == c.play() for c in own)
+
+        first, *rest = labels = list(self.levels[name])
+        if name in self.balance:
+            idle = [b for i, b in enumerate(labels) if any(same(a, b) for a in labels[:i])]
+            self.levels[name] = {k: v for k, v in self.levels[name].items() if k not in idle}
+            vars(self).update(
+                conditions=[c for c in self.conditions if c.cell[name] not in idle],
+                wordings=[w for w in self.wordings if name not in w or w[name] not in idle],
+            )
+        elif rest and all(same(first, label) for label in rest):
+            raise InputError(
+                f"Design {self.name}: every level of {name!r} plays the same. Put {{{name}}} in "
+                "the prompt, or let the game, opponent or temperature depend on it."
+            )
+
+    def _summary(self) -> dict[str, str]:
+        def spread(values: Iterable[object]) -> str:
+            distinct = list(dict.fromkeys(map(str, values)))
+            more = f", … ({len(distinct)} in all)" if len(distinct) > 12 else ""
+            return ", ".join(distinct[:12]) + more
+
+        conditions, games = self.conditions, [c.game for c in self.conditions]
+        roles = {name: "balanced" if name in self.balance else "factor" for name in self.levels}
+        return {
+            "game": spread(type(game).__name__ if "0x" in repr(game) else game for game in games),
+            **{f"{roles[name]} {name}": spread(labels) for name, labels in self.levels.items()},
+            "cells": str(len(conditions)),
+            "trials a cell": spread(c.trials for c in conditions),
+            "rounds": str(self.rounds),
+            "against": spread(getattr(c.against, "name", c.against) for c in conditions),
+            "answer": self.answer + (f", with a {self.explain}" if self.explain else ""),
+            "temperature": spread(c.temperature for c in conditions),
+        }
+
+    def __repr__(self) -> str:
+        lines = [f"{key}: {text}" for key, text in self._summary().items()]
+        return "\n  ".join([f"Design {self.name}", *lines])
+
+    def _repr_html_(self) -> str:
+        rows = "".join(
+            f'<tr><th>{escape(key)}</th><td style="text-align:left">{escape(text)}</td></tr>'
+            for key, text in self._summary().items()
+        )
+        return f"<table><caption>Design {escape(self.name)}</caption>{rows}</table>"

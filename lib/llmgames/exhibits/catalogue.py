@@ -1,0 +1,107 @@
+"""What is printed with an exhibit: its title, its caption, and a table's few columns."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
+from math import inf
+from numbers import Real
+from pathlib import Path
+from string import Formatter
+from typing import Any
+
+import pandas as pd
+
+from ..errors import InputError, unknown
+from .writing import cell
+
+HEADERS = {"n": "Decisions", "n_valid": "Valid", "units": "Units", "p_holm": "Holm p", "p": "p"}
+BOOKKEEPING = ("kind", "origin", "method", "low", "high", "worst_low", "worst_high")
+BOOKKEEPING += ("n_valid_baseline", "n_valid_level", "design_factors", "design_balance")  # type: ignore[assignment]
+
+
+@dataclass(frozen=True)
+class Entry:
+    title: str = ""
+    caption: str = ""
+    columns: Mapping[str, str] = field(default_factory=dict)  # header: format
+    shows: Mapping[str, Any] = field(default_factory=dict)  # the cell of its example
+
+
+@cache
+def shipped() -> dict[str, Entry]:
+    files = sorted(Path(__file__).with_name("entries").glob("*.toml"))
+    tables = [item for file in files for item in tomllib.loads(file.read_text("utf-8")).items()]
+    return {name: Entry(**settings) for name, settings in tables}
+
+
+def entry(
+    name: str, title: str | None, caption: str | None, columns: Mapping[str, str] | None, note: str
+) -> Entry:
+    """What the notebook says, over what the catalogue has under this name."""
+    known = shipped().get(name, Entry(name.replace("_", " ").capitalize()))
+    if caption is None and not known.caption:
+        raise InputError(f"Exhibit {name} needs a caption, as the third argument.")
+    if caption is not None:  # the notebook's own table may have other columns too
+        known = replace(known, caption=caption, columns={})
+    text = " ".join(f"{known.caption} {note}".split())
+    return Entry(title or known.title, text, columns or known.columns, known.shows)
+
+
+def fill(form: str, row: Mapping[Any, Any], missing: str = "") -> str:
+    """`form` with a row's values. A bracket that lacks one is left out, and `pt` writes points."""
+
+    def lacks(text: str) -> bool:
+        return any(name and not cell(row.get(name)) for _, name, _, _ in Formatter().parse(text))
+
+    form = re.sub(r" \([^()]*\)", lambda bracket: "" if lacks(bracket[0]) else bracket[0], form)
+    if lacks(form) and not missing:
+        return ""
+    return "".join(
+        text + ((written(row.get(name), name, spec or "") or missing) if name else "")
+        for text, name, spec, _ in Formatter().parse(form)
+    )
+
+
+def written(value: Any, name: str, spec: str) -> str:
+    if not isinstance(value, Real) or isinstance(value, bool) or not cell(value):
+        return cell(value)
+    number = float(f"{float(value):.11g}")
+    if spec == "p":
+        return "<0.001" if number < 0.001 else f"{number:.3f}"
+    if not spec or abs(number) == inf:
+        return cell(value, name, 3).replace("-", "−", number < 0)
+    if spec.endswith("pt"):
+        number, spec = round(100 * number, 9), spec.replace("pt", "f")
+    return format(number, re.sub(r"^\+?", r"\g<0>z", spec)).replace("-", "−")
+
+
+def for_print(table: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:
+    """The table as text under headers in words, with its `origin` if it has one."""
+    rows = table.astype(object).to_dict("records")
+    if columns:
+        printed = {header: [fill(form, row) for row in rows] for header, form in columns.items()}
+        names = {name for form in columns.values() for _, name, _, _ in Formatter().parse(form)}
+        if rows and not names & set(table):
+            raise unknown("column", min(filter(None, names)), table.columns, "`columns`")
+        printed = {header: texts for header, texts in printed.items() if any(texts) or not rows}
+    else:
+        printed = plainly(table, rows)
+    origins = {"origin": list(map(cell, table["origin"]))} if "origin" in table else {}
+    return pd.DataFrame(printed | origins, dtype=object)
+
+
+def plainly(table: pd.DataFrame, rows: list[dict[Any, Any]]) -> dict[str, list[str]]:
+    """With no columns given: all but the bookkeeping, and an estimate beside its interval."""
+    bounded, printed = {"estimate", "low", "high"} <= set(table), {}
+    for name in table:
+        words = str(name).replace("_", " ")
+        if bounded and name == "estimate":
+            printed["Estimate (95% interval)"] = [
+                fill("{estimate} ({low} to {high})", r) for r in rows
+            ]
+        elif name != "origin" and not (bounded and name in BOOKKEEPING):
+            header = HEADERS.get(name, words[:1].upper() + words[1:]) if bounded else words
+            printed[header] = [written(row[name], name, "") for row in rows]
+    return printed

@@ -1,0 +1,159 @@
+"""The notebook chain: each notebook runs once, and later ones read what it left.
+
+`plan`, `collect` and `paper` all start with this one run. Its kernels can send nothing.
+"""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from secrets import token_hex
+from typing import Any
+
+from filelock import FileLock
+
+from ..collect.collector import OFFLINE
+from ..errors import InputError, TooLittleData
+from ..play.keys import canonical, digest
+from .parameters import defaults, read
+from .stage import Stage
+
+BUILD = "LLMGAMES_BUILD"
+MOST_AT_ONCE = 6
+
+
+@dataclass(frozen=True)
+class Build:
+    """What the chain tells a kernel. In JupyterLab there is no chain, and these are the defaults."""
+
+    run: str = ""  # one command's id
+    parameters: dict[str, Any] = field(default_factory=dict)  # given by -p
+    only: bool = False  # whether the shipped models are left out
+    drawn: list[str] = field(default_factory=list)  # the stages whose exhibits are wanted
+    notebook: str = ""
+    stage: str = ""
+    out: str | None = "results"  # where exhibits go, if anywhere
+
+    @staticmethod
+    def current() -> "Build":
+        return Build(**json.loads(os.environ.get(BUILD, "{}")))
+
+
+@dataclass(frozen=True)
+class Chain:
+    root: Path
+    build: Build
+
+    @property
+    def folder(self) -> Path:
+        return self.root / "build"
+
+    @property
+    def stage(self) -> Stage | None:
+        """This kernel's own stage."""
+        return Stage(self.folder / self.build.stage) if self.build.stage else None
+
+    def given(self, path: Path, settings: dict[str, Any]) -> dict[str, Any]:
+        """The settings that this notebook takes, and that differ from its own."""
+        known, settings = defaults(path), self.build.parameters | settings
+        return {name: value for name, value in settings.items() if known.get(name, value) != value}
+
+    def stage_of(self, path: Path, settings: dict[str, Any]) -> Stage:
+        variant = self.given(path, settings) | ({"only": True} if self.build.only else {})
+        return Stage(
+            self.folder / (path.stem + f"-{digest(canonical(variant))[:8]}" * bool(variant))
+        )
+
+    def run(self, path: Path, settings: dict[str, Any]) -> Stage:
+        """Run a notebook, unless this command has."""
+        from .kernel import execute
+
+        stage, given = self.stage_of(path, settings), self.given(path, settings)
+        name = stage.folder.name
+        with FileLock(self.folder / f"{name}.lock"):
+            if stage.state.get("run") == self.build.run:
+                return stage
+            shutil.rmtree(stage.folder, ignore_errors=True)
+            stage.note(run=self.build.run, notebook=path.stem, prompts=given.get("prompts"))
+            inputs = self.inputs(stage)
+            out = str(stage.exhibits) if name in self.build.drawn else None
+            build = replace(self.build, notebook=path.stem, stage=name, out=out)
+            variables = {BUILD: json.dumps(asdict(build)), OFFLINE: "1"}
+            ended = {"error": f"{path.name} was interrupted."}
+            try:
+                ended = execute(path, stage.copy, given, variables)
+            finally:
+                stage.note(inputs=inputs, **ended)
+        return stage
+
+    def recall(self, path: Path, settings: dict[str, Any]) -> Stage:
+        """Another notebook's stage. Outside a command, one from earlier serves unless it is stale."""
+        stage = self.stage_of(path, settings)
+        if own := self.stage:
+            own.note(recalls=[*own.state.get("recalls", []), stage.folder.name])
+            if self.leads_to(stage, own):
+                raise InputError(
+                    f"{self.build.notebook} and {path.stem} recall each other. Undo one."
+                )
+        if own or not self.fresh(stage):
+            started = nullcontext(self) if own else command(self.root, self.build.parameters)
+            with started as chain, ThreadPoolExecutor(1) as thread:  # a kernel's own loop is busy
+                thread.submit(chain.run, path, settings).result()
+        if stage.error:
+            raise (InputError if stage.mistaken else TooLittleData)(stage.error)
+        return stage
+
+    def leads_to(self, stage: Stage, goal: Stage, seen: Sequence[Stage] = ()) -> bool:
+        current = stage not in seen and stage.state.get("run") == self.build.run
+        onward = stage.recalled if current else []
+        return stage == goal or any(self.leads_to(each, goal, [*seen, stage]) for each in onward)
+
+    def fresh(self, stage: Stage) -> bool:
+        finished = "inputs" in stage.state and not stage.error
+        unchanged = finished and stage.state["inputs"] == self.inputs(stage)
+        return unchanged and all(map(self.fresh, stage.recalled))
+
+    def inputs(self, stage: Stage) -> str:
+        """A digest of the notebook's code, and of the state of every file that it is likely to read."""
+        state = stage.state
+        path = self.root / "notebooks" / f"{state['notebook']}.ipynb"
+        code = (
+            [c.source for c in read(path).cells if c.cell_type == "code"] if path.exists() else []
+        )
+        folders = [self.root / "data", path.parent, Path(__file__).parents[1]]
+        folders += [self.root / Path(state["prompts"]).expanduser()] if state["prompts"] else []
+        files = [file for folder in folders for file in files_in(folder) if file.suffix != ".ipynb"]
+        stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+        return digest(canonical([code, sorted(stamps)]))
+
+    def run_all(self, paths: Sequence[Path], settings: dict[str, Any], draw: bool) -> list[Stage]:
+        drawn = [self.stage_of(path, settings).folder.name for path in paths if draw]
+        chain = Chain(self.root, replace(self.build, drawn=drawn))
+        spare = 1  # for a notebook that waits on another
+        with ThreadPoolExecutor(min(MOST_AT_ONCE, (os.cpu_count() or 1) + spare)) as pool:
+            return list(pool.map(lambda path: chain.run(path, settings), paths))
+
+
+def files_in(folder: Path) -> Iterator[Path]:
+    """Links are followed. Hidden files and Python's caches are not inputs."""
+    for place, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = [name for name in folders if not name.startswith((".", "__"))]
+        yield from filter(Path.is_file, (Path(place, name) for name in names if name[0] != "."))
+
+
+@contextmanager
+def command(root: Path, parameters: dict[str, Any], only: bool = False) -> Iterator[Chain]:
+    """A new run of the chain, which has `build/` to itself."""
+    with FileLock(root / "build" / ".lock"):
+        yield Chain(root, Build(token_hex(8), parameters, only))
+
+
+def with_recalled(stages: Sequence[Stage]) -> list[Stage]:
+    found = list(stages)
+    for stage in found:
+        found += [each for each in stage.recalled if each not in found]
+    return found

@@ -1,0 +1,112 @@
+"""Replaying a study's designs for its models, as far as the log goes."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby, takewhile
+
+import pandas as pd
+
+from ..design.design import Design
+from ..games.players import Script
+from ..models.model import Model
+from ..play.decisions import tabulate
+from ..play.log import Log, Usage
+from ..play.match import Match, matches_of, owed, players_of
+from .provenance import Recording, record
+
+
+@dataclass
+class Replay:
+    """All that one `study.run` found."""
+
+    design: Design
+    decisions: pd.DataFrame
+    recordings: dict[str, Recording] = field(default_factory=dict)
+    models: list[Model] = field(default_factory=list)  # those that its exhibits draw
+    wanted: list[tuple[Design, Model]] = field(default_factory=list)  # what `collect` would buy
+    owed: dict[str, int] = field(default_factory=dict)  # decisions, by model
+    broken: bool = False  # whether something is missing that `paper` cannot do without
+    own_prompts: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Replayer:
+    """`added` models are the user's. They show as many trials as they have, unless `exact`."""
+
+    log: Log
+    added: Sequence[Model]
+    exact: bool
+
+    def replay(
+        self, design: Design, models: Sequence[Model], scripts: Sequence[Script], once: bool
+    ) -> Replay:
+        if models or scripts:
+            players_of(design, [*models, *scripts])
+        found, matches = Replay(design.settled(), pd.DataFrame()), []
+        for model in models:
+            single = once and weighs(model, design)
+            sized = design.with_trials(1) if single else design
+            grow = model in self.added and not (single or self.exact)
+            matches += self._replay_model(sized, model, grow, found)
+        for script in scripts:
+            matches += [m for m in matches_of(design, script) if not m.advance(self.log.load())]
+        found.decisions = tabulate(design, matches)
+        return found
+
+    def _replay_model(self, design: Design, model: Model, grow: bool, found: Replay) -> list[Match]:
+        log = self.log.load()
+        log.used, usage = {}, log.usage[design.name, model.id, model.revision]
+        asked = matches_of(design, model)
+        missing = owed([asked], log)
+        played = grown(asked, usage, log) if grow else asked
+        if played := without_gaps(played, usage):
+            found.recordings[model.name] = record(design, model, played, log)
+        for name, decisions in missing.items():
+            found.owed[name] = found.owed.get(name, 0) + decisions
+        if model in self.added or not self.added:
+            found.wanted.append((design.settled(), model))
+        if missing and not self.added:  # an arm that was never begun is marked, not required
+            begun = {design.arms[0], *arms_of(design, played)}
+            found.broken |= bool(begun & arms_of(design, (m for m in asked if not m.over)))
+        return played
+
+
+def weighs(model: Model, design: Design) -> bool:
+    return design.conditions[0].format_for(model).weighs
+
+
+def arms_of(design: Design, matches: Iterable[Match]) -> set[tuple[object, ...]]:
+    return {design.arm(match.condition.cell) for match in matches}
+
+
+def by_cell(matches: Iterable[Match]) -> list[list[Match]]:
+    return [list(cell) for _, cell in groupby(matches, lambda match: id(match.condition))]
+
+
+def grown(matches: list[Match], usage: Usage, log: Log) -> list[Match]:
+    """With further trials in each cell, enough for all that was logged."""
+    last, found = max([usage.last_trial, *usage.sizes]), []
+    for cell in by_cell(matches):
+        more = [cell[0].again(trial) for trial in range(len(cell) + 1, last + 1)]
+        owed([more], log)
+        found += cell + more
+    return found
+
+
+def without_gaps(matches: list[Match], usage: Usage) -> list[Match]:
+    """The finished matches, less those that finished only by luck.
+
+    With probabilities, a trial that nobody collected can replay if it follows a common path.
+    Counting it would favour common paths, so such a cell counts only at a size that replays whole.
+    """
+    kept: list[Match] = []
+    for cell in by_cell(matches):
+        if cell[0].weighed:
+            cell = largest_whole(cell, {cell[0].condition.trials, usage.last_trial, *usage.sizes})
+        kept += [match for match in cell if match.over]
+    return kept
+
+
+def largest_whole(cell: list[Match], sizes: Collection[int]) -> list[Match]:
+    unbroken = len(list(takewhile(lambda match: match.over, cell)))
+    return cell[: max((size for size in sizes if size <= unbroken), default=0)]

@@ -1,0 +1,136 @@
+"""Writing a study's exhibits, each with whose numbers it shows and how many."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ..exhibits.catalogue import Entry
+from ..exhibits.folder import Exhibit, Folder
+from ..measure import units
+from .provenance import ONE_ARM, Recording
+from .replaying import Replay
+
+OURS = "recorded here"
+SCRIPTED = "scripted control"
+
+
+@dataclass
+class Writer:
+    """With no `folder`, the notebook runs only for its decisions, and nothing is written."""
+
+    folder: Folder | None
+    recordings: dict[tuple[str, str], Recording] = field(default_factory=dict)
+    own_prompts: dict[str, None] = field(default_factory=dict)
+    kinds: dict[str, str] = field(default_factory=dict)
+
+    def learn(self, replay: Replay) -> None:
+        self.own_prompts |= dict.fromkeys(replay.own_prompts)
+        self.kinds |= units.kinds(replay.decisions)
+        for model, recording in replay.recordings.items():
+            self.recordings[replay.design.name, model] = recording
+            if self.folder:
+                self.folder.runs[f"{replay.design.name} {model}"] = recording.facts
+
+    def write(
+        self,
+        name: str,
+        entry: Entry,
+        table: pd.DataFrame,
+        figure: Figure | None,
+        data: pd.DataFrame | None,
+        models: Sequence[str],
+    ) -> None:
+        if self.folder is None:
+            return
+        n, example = "", None
+        if data is not None:
+            n, example = self.describe_n(data, models), self.example(data, models, entry.shows)
+            table = self.with_origins(table, data) if "model" in table else table
+        origins = list(table["origin"].dropna().unique()) if "origin" in table else []
+        if data is not None and "model" in table and figure is None:
+            table = with_absent(table, data, models)
+        origin = "; ".join(origins) or (OURS if data is not None else "computed here")
+        kind = "table" if figure is None else "figure"
+        exhibit = Exhibit(name, kind, entry.caption, n, origin, example, entry.title)
+        self.folder.add(exhibit, table, figure, entry.columns)
+
+    def quote(self, name: str, text: str) -> None:
+        if self.folder:
+            self.folder.numbers[re.sub(r"[^a-z0-9.]+", "-", name.lower()).strip("-")] = text
+            self.folder.save()
+
+    def example(
+        self, data: pd.DataFrame, models: Sequence[str], labels: Mapping[str, Any]
+    ) -> dict[str, Any] | None:
+        """One real request and reply, of the last model that has any, from a cell with `labels`."""
+        for name, label in labels.items():
+            if name in data and (fits := data[name] == label).any():
+                data = data[fits]
+        for model in reversed(models):
+            for row in data[data["model"] == model].head(1).to_dict("records"):
+                if recording := self.recordings.get((row["design"], model)):
+                    return recording.example(row)
+        return None
+
+    def remarks(self, data: pd.DataFrame) -> dict[str, list[str]]:
+        """Each remark on how a model was asked, with the models that it is about."""
+        found: dict[str, list[str]] = {}
+        for design, model in data[["design", "model"]].drop_duplicates().itertuples(index=False):
+            for remark in getattr(self.recordings.get((design, model)), "remarks", ()):
+                found[remark] = list(dict.fromkeys([*found.get(remark, []), model]))
+        return found
+
+    def describe_n(self, data: pd.DataFrame, models: Sequence[str]) -> str:
+        """Each model's valid n out of n, and how it was asked where that departs from the design."""
+        counts = []
+        for name in dict.fromkeys([*models, *data["model"][~data["scripted"]]]):
+            valid = data["status"][data["model"] == name] == "valid"
+            share = f"{valid.sum():,} of {len(valid):,}" if len(valid) else "not recorded"
+            counts.append(f"{name} {share}")
+        shared: dict[str, list[str]] = {}
+        for remark, names in self.remarks(data).items():
+            shared.setdefault(", ".join(names), []).append(remark)
+        sentences = [f"Valid decisions: {'; '.join(counts)}.", self.completion(data)]
+        sentences += [f"For {names}: {'; '.join(said)}." for names, said in shared.items()]
+        if self.own_prompts:
+            sentences.append(f"The user's own prompts: {', '.join(self.own_prompts)}.")
+        return " ".join(filter(None, sentences))
+
+    def completion(self, data: pd.DataFrame) -> str:
+        """In repeated play, each model's complete matches out of those started, by role if any."""
+        repeated = {
+            design for (design, _), own in self.recordings.items() if own.facts["rounds"] > 1
+        }
+        own = data[data["design"].isin(repeated)].reset_index(drop=True)
+        own = own.assign(whole=units.finished(own), role=own.get("role"))[~own["scripted"]]
+        counts: dict[str, list[str]] = {}
+        matches = own.drop_duplicates(["design", "model", "match"])
+        for (model, role), cell in units.groups(matches, ["model", "role"]):
+            label = f" ({role})" if pd.notna(role) else ""
+            counts.setdefault(model, []).append(f"{cell['whole'].sum():,} of {len(cell):,}{label}")
+        listed = "; ".join(f"{model} {', '.join(parts)}" for model, parts in counts.items())
+        return f"Complete matches: {listed}." if counts else ""
+
+    def with_origins(self, table: pd.DataFrame, data: pd.DataFrame) -> pd.DataFrame:
+        """Every row says whose it is. Others' numbers come with an origin already."""
+        table = table.reset_index(drop=all(name is None for name in table.index.names))
+        kinds = self.kinds | units.kinds(data) | units.kinds(table)
+        known = {name: SCRIPTED for name, kind in kinds.items() if kind == "script"}
+        known |= dict.fromkeys(self.remarks(data).get(ONE_ARM, []), f"{OURS}, usual prompt only")
+        ours = table["model"].map(lambda name: known.get(name, OURS)).astype(object)
+        origin = table["origin"].astype(object).fillna(ours) if "origin" in table else ours
+        return table.drop(columns="origin", errors="ignore").assign(origin=origin)
+
+
+def with_absent(table: pd.DataFrame, data: pd.DataFrame, models: Sequence[str]) -> pd.DataFrame:
+    """Adds a row for each model that has none, to say why."""
+    theirs = table["origin"].astype(str).str.match("published|computed from")
+    reasons = dict.fromkeys(data["model"], "no valid replies")
+    reasons |= dict.fromkeys(data["model"][data["status"] == "valid"], "too few valid replies")
+    absent = [name for name in models if name not in set(table["model"][~theirs])]
+    rows = [{"model": name, "origin": reasons.get(name, "not recorded")} for name in absent]
+    return pd.concat([table.astype(object), pd.DataFrame(rows, dtype=object)]).infer_objects()
