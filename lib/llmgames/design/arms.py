@@ -13,7 +13,7 @@ LINES = Usual("own first"), "other first"
 CONCEALED = "Option A", "Option B"
 
 
-def examples(game: BeautyContest | UnlabeledMatrix) -> dict[str, str]:
+def examples(game: BeautyContest) -> dict[str, str]:
     """The text of `{example}` in each arm."""
     return {Usual("usual"): game.worked(), "other numbers": game.worked(True), "none": ""}
 

@@ -9,8 +9,37 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ..games.beauty import BeautyContest
+from ..games.matrix import MatrixGame
+from ..models.model import Model
 from .marks import bars, dodged, dots, guide, line, row_labels, row_note, spread
 from .style import GUIDE, Canvas, absence, as_rate, drawing, label_axes, say, wrap
+
+REFERENCES = {"expert": "symmetric equilibrium", "human": "people (Arad and Rubinstein 2012)"}
+
+
+def matrix_table(game: MatrixGame) -> pd.DataFrame:
+    """The first study's matrix, with a star on each pure equilibrium."""
+    stable = game.pure_equilibria()
+    rows = [
+        {"row": row} | {c: f"{game.payoff(row, c)}{'*' * ((row, c) in stable)}" for c in game.actions(2)}
+        for row in game.actions()
+    ]
+    return pd.DataFrame(rows).assign(origin="published: Junqué de Fortuny and Cappelli (2025), Table 2")
+
+
+def roster_table(models: Sequence[Model]) -> pd.DataFrame:
+    rows = [(m.name, m.identity, m.access, m.temperature, "the roster run here") for m in models]
+    return pd.DataFrame(rows, columns=["model", "id", "access", "temperature", "origin"])
+
+
+def ladder(models: Sequence[Model]) -> list[str]:
+    """The models that have a family, each family from its smallest."""
+    return [m.name for m in sorted(models, key=lambda m: (m.family or "", m.size or 0)) if m.family]
+
+
+def unheeding(models: Sequence[Model]) -> str:
+    left_out = [model for model in models if model.temperature != "honoured"]
+    return " ".join(f"{m.name} is left out, as temperature is {m.temperature} by it." for m in left_out)
 
 
 @drawing
@@ -88,7 +117,8 @@ def trace_steps(
 
 
 @drawing
-def trace_detail(canvas: Canvas, table: pd.DataFrame, game: BeautyContest, name: str) -> Figure:
+def trace_detail(canvas: Canvas, table: pd.DataFrame, game: BeautyContest, name: str = "") -> Figure:
+    name = name or next(iter(table["model"]), "No model")
     figure, (left, right) = canvas.grid(2, size=(4, 3.2), sharey=True)
     finals, steps = (table[table["panel"] == panel] for panel in ("final", "step"))
     if steps["estimate"].notna().any():
@@ -191,7 +221,7 @@ def choices(
 
 
 @drawing
-def money_request(canvas: Canvas, table: pd.DataFrame, references: Mapping[str, str]) -> Figure:
+def money_request(canvas: Canvas, table: pd.DataFrame, references: Mapping[str, str] = REFERENCES) -> Figure:
     """Each model against an expert and against a human, with that comparison's reference."""
     names = canvas.names(table)
     pairs = [(name, opponent) for name in names for opponent in references]

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from ..measure.units import groups
 from .marks import dots, guide, row_labels, row_note, spread
 from .style import (
     GUIDE,
     ORIGINAL,
     Canvas,
     absence,
-    as_points,
+    as_points, as_rate,
     drawing,
     label_axes,
     say,
@@ -25,23 +26,66 @@ from .style import (
 def forest(
     canvas: Canvas, table: pd.DataFrame, x_label: str, panel: str, points: bool = True
 ) -> Figure:
-    """A row for each model, and a panel for each level of `panel`."""
+    """A row for each model, and a panel for each level of `panel`. A range is a pale band."""
     names, levels = canvas.names(table), list(table[panel].unique())
     size = 3.4 if len(levels) > 2 else 4.4, 0.36 * len(names) + 0.7
-    figure, axes = canvas.grid(len(levels), size=size, sharex=True, sharey=True)
+    figure, axes = canvas.grid(len(levels), 2 if len(levels) == 4 else 3, size, sharex=True, sharey=True)
     for ax, level in zip(axes, levels, strict=True):
         part = table[table[panel] == level]
         for place, name in enumerate(names):
-            if reason := absence(part, name):
+            rows, look = part[part["model"] == name], canvas.look(name)
+            if (reason := absence(part, name)) and (name in canvas.models or len(rows)):
                 row_note(ax, place, reason)
-            rows = part[part["model"] == name]
-            dots(ax, rows, [place] * len(rows), **canvas.look(name))
+            if "least" in rows:
+                ax.hlines([place] * len(rows), rows["least"], rows["most"], look["color"], alpha=0.3, lw=6)
+            dots(ax, rows, [place] * len(rows), **look)
         row_labels(ax, names)
         guide(ax, x=0)
         ax.set_title(wrap(level, 40))
         if points:
             as_points(ax, "x")
     label_axes(figure, x_label)
+    return figure
+
+
+@drawing
+def by_arm(canvas: Canvas, table: pd.DataFrame) -> Figure:
+    """A panel for each `check`, with a row for each `arm` and a dot for each model."""
+    checks, names = list(groups(table, ["check"])), list(table["model"].unique())
+    figure, axes = canvas.grid(len(checks), 3, (3.7, 1.5 + 0.12 * len(names)))
+    for ax, ((title,), panel) in zip(axes, checks, strict=True):
+        arms = list(panel["arm"].unique())
+        for name, offset in zip(names, spread(len(names)), strict=True):
+            rows = panel[panel["model"] == name]
+            dots(ax, rows, rows["arm"].map(arms.index) + offset, name, **canvas.look(name))
+        row_labels(ax, arms, 14)
+        ax.set_title(wrap(title, 38))
+        if "level" in title:
+            ax.set(xlim=(-0.4, 10.4), xlabel="Levels")
+        elif "weight" in title:
+            guide(ax, x=0)
+            as_points(ax, "x")
+            ax.set_xlabel("Points")
+        else:
+            as_rate(ax, "x")
+    canvas.legend(figure, table)
+    return figure
+
+
+@drawing
+def heat(canvas: Canvas, table: pd.DataFrame, rows: str, columns: str, label: str) -> Figure:
+    """A heat map of `estimate`, in points, for each model."""
+    import seaborn
+
+    names = [name for name in canvas.names(table) if name in set(table["model"])]
+    layout = {"columns": 3, "size": (3.2, 0.4 * table[rows].nunique() + 0.9), "sharex": False, "sharey": False}
+    figure, panels = canvas.by_model(table, names=names, **layout)
+    for ax, _, own in panels:
+        grid = own.pivot_table("estimate", rows, columns, sort=False).astype(float)
+        look = {"cmap": "vlag", "vmin": -100, "vmax": 100, "annot": True, "fmt": "z.0f"}
+        seaborn.heatmap(100 * grid, ax=ax, cbar=False, linewidths=1, **look)
+        ax.set(xlabel=label, ylabel="")
+        ax.tick_params(axis="y", rotation=0, length=0)
     return figure
 
 

@@ -160,7 +160,7 @@ def round_parts(example: dict[str, Any] | None) -> pd.DataFrame:
             "reply": f"Reply of {example['model']}",
         }
         parts = {names[message["role"]]: message["content"] for message in example["messages"]}
-        own, other = example["read"]
+        own, other = example["read"][:2]
         parts[f"Round {example['round']}"] = (
             f"Seat 1: {own}. Seat 2, asked at the same time with its own view of the past: {other}.\n"
             "Both choices join the history, and the next round is a fresh call."

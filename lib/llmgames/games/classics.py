@@ -43,15 +43,10 @@ class UnlabeledMatrix(MatrixGame):
         )
 
     def placeholders(self, seat: int = 1) -> dict[str, str]:
-        return super().placeholders(seat) | {"example": self.worked(seat=seat)}
-
-    def worked(self, other_numbers: bool = False, seat: int = 1) -> str:
-        """One cell of the table, read out. It is neither an equilibrium nor the top payoff."""
-        row, column = (4, 1) if other_numbers else (1, 3)
-        own, other = self.actions(seat)[row], self.actions(3 - seat)[column]
-        return (
-            f"So {own} against {other} pays each of you {written(self.payoff(own, other, seat))}."
-        )
+        own, other = self.actions(seat)[1], self.actions(3 - seat)[3]
+        earned = written(self.payoff(own, other, seat))
+        example = f"So {own} against {other} pays each of you {earned}."
+        return super().placeholders(seat) | {"example": example}
 
 
 class StagHunt(MatrixGame):

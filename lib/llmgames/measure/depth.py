@@ -70,12 +70,19 @@ def chance(game: Game, k: int, tolerance: float = TOLERANCE) -> float:
     return band / (game.high - game.low)
 
 
-def best_constant(game: Game, levels: Sequence[int], tolerance: float = TOLERANCE) -> float:
-    """The highest accuracy that one answer, given at every level, can reach."""
-    if isinstance(game, BeautyContest):
-        edges = [max(game.low, game.level(k + 1) * (1 - tolerance)) for k in levels]
-        return max(sum(game.correct(x, k, tolerance) for k in levels) for x in edges) / len(levels)
-    return max(sum(game.correct(a, k) for k in levels) for a in game.actions()) / len(levels)
+def best_constant(
+    game: Game, levels: Sequence[int], tolerance: float = TOLERANCE, either: bool = False
+) -> float:
+    """The highest accuracy that one answer, given at every level, can reach; by `either` chain."""
+    if not len(levels):
+        return np.nan
+    if not isinstance(game, BeautyContest):
+        return max(fmean(game.correct(a, k) for k in levels) for a in game.actions())
+    chains = (False, True) if either else (False,)
+    edges = [game.inside(game.level(k + 1, own_guess=c) * (1 - tolerance)) for k in levels for c in chains]
+    return max(
+        fmean(any(game.correct(x, k, tolerance, own_guess=c) for c in chains) for k in levels) for x in edges
+    )
 
 
 def implied_level(choice: float, game: BeautyContest, own_guess: bool = False) -> float:

@@ -1,7 +1,7 @@
 """Stated rules that look for heuristics and keywords in a trace's words."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 import pandas as pd
 
@@ -22,6 +22,7 @@ FOCAL = re.compile(
     r"(\w+ ){1,2}(of|in) the (\w+ )?support)\b",
     re.IGNORECASE,
 )
+EQUILIBRIUM = re.compile(r"\b(equilibri\w+|nash|mixed[- ]strateg\w+)\b", re.IGNORECASE)
 DENIED = re.compile(
     r"(\b(no|not|never|without|nor|avoid|rather than)|n['’]t)\b[^,;]*$", re.IGNORECASE
 )
@@ -57,6 +58,15 @@ def above_llms(text: str) -> str | None:
 def focal_point(text: str) -> str | None:
     """The trace calls a choice focal or salient, or picks an end or the middle of the support."""
     return asserted(FOCAL, text)
+
+
+def equilibrium_talk(text: str) -> str | None:
+    """The trace speaks of an equilibrium, even if to say that no pure one exists."""
+    return next(filter(EQUILIBRIUM.search, sentences(text)), None)
+
+
+def has_words(text: str) -> bool:
+    return any(sentences(text))
 
 
 def backtracking(row: pd.Series, game: BeautyContest) -> str | None:
@@ -95,7 +105,7 @@ def keyword_counts(decisions: pd.DataFrame, support: Collection[int]) -> pd.Data
     for model, group in decisions[~decisions["scripted"]].groupby("model", sort=False):
         valid = group[group["status"] == "valid"]
         texts = list(map(words_of, valid["reply"], valid["reasoning"]))
-        with_text = sum(any(sentences(text)) for text in texts)
+        with_text = sum(map(has_words, texts))
         row = {"model": model, "n": len(group), "n_valid": len(valid), "with_text": with_text}
         for keyword, pattern in KEYWORDS.items():
             holds = [bool(re.search(rf"\b{pattern}\b", text, re.IGNORECASE)) for text in texts]
@@ -105,3 +115,14 @@ def keyword_counts(decisions: pd.DataFrame, support: Collection[int]) -> pd.Data
                 row[f"{keyword} {side}"] = int(count) if with_text else absent
         rows.append(row)
     return pd.DataFrame(rows, columns=None if rows else ["model"])
+
+
+def search(traced: Mapping[str, pd.DataFrame], game: BeautyContest) -> pd.DataFrame:
+    """Each rule over the traces of its design. `game` is that of `traced_beauty`."""
+    rules = {
+        "backtracking": ("traced_beauty", lambda row: backtracking(row, game)),
+        "one level above LLMs": ("traced_rivals", in_words(above_llms)),
+        "focal point, 11–20": ("traced_money", in_words(focal_point)),
+        "focal point, matrix": ("traced_matrix", in_words(focal_point)),
+    }
+    return pd.concat(tally(traced[design], name, rule) for name, (design, rule) in rules.items())

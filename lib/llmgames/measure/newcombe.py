@@ -15,7 +15,8 @@ VERY_FEW = 10  # units; below it, a difference needs a continuity correction
 LARGEST_Z = 30
 
 
-def estimate(sample: Sample, bounds: Bounds | None) -> Estimate:
+def estimate(sample: Sample, bounds: Bounds | None, test: bool = True) -> Estimate:
+    """Without `test`, the search for a p-value is spared."""
     levels = [sample.values[side] for side in sample.sides]
     coarse = bounds == RATE and min(map(len, levels)) < FEW
     coarse |= bounds == RATE and len(levels) == 1 and bool(np.isin(levels[0], RATE).all())
@@ -27,7 +28,7 @@ def estimate(sample: Sample, bounds: Bounds | None) -> Estimate:
         return plain
     if len(levels) == 1:
         return Estimate(plain.estimate, *span_of(levels[0], bounds), nan, "Wilson")
-    return joined(levels[0], levels[1], bounds, correlation(sample))
+    return joined(levels[0], levels[1], bounds, correlation(sample), test)
 
 
 def correlation(sample: Sample) -> float:
@@ -53,7 +54,7 @@ def span_of(units: Units, bounds: Bounds, z: float = Z, corrected: bool = False)
     return max(bounds[0], centre - half), min(bounds[1], centre + half)
 
 
-def joined(first: Units, second: Units, bounds: Bounds, correlation: float) -> Estimate:
+def joined(first: Units, second: Units, bounds: Bounds, correlation: float, test: bool) -> Estimate:
     """Newcombe's (1998) join of two intervals. Its p is the level at which it reaches zero."""
     a, b = float(first.mean()), float(second.mean())
     gap = b - a
@@ -67,8 +68,8 @@ def joined(first: Units, second: Units, bounds: Bounds, correlation: float) -> E
     def short_of_zero(z: float) -> float:
         return abs(gap) - reach(z)[gap < 0]
 
-    z = 0.0 if short_of_zero(0) <= 1e-12 else LARGEST_Z
-    if z and short_of_zero(LARGEST_Z) <= 0:
+    z = nan if not test else 0.0 if short_of_zero(0) <= 1e-12 else LARGEST_Z
+    if z > 0 and short_of_zero(LARGEST_Z) <= 0:
         z = optimize.brentq(short_of_zero, 0, LARGEST_Z)
     below, above = reach(Z)
     return Estimate(gap, gap - below, gap + above, 2 * special.ndtr(-z), "Newcombe")

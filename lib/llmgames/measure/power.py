@@ -121,3 +121,12 @@ def false_alarms(
         successes = np.round([cell.mean() for cell in cells] * totals)
         alarms.append([rejects(*cells), chi_square(successes, totals)[1] < 0.05])
     return dict(zip(("match_level", "chi_square"), np.mean(alarms, axis=0).tolist(), strict=True))
+
+
+def false_alarm_table() -> pd.DataFrame:
+    rows = [
+        {"matches": matches, "opening_rate": rate, **false_alarms(matches, rate, simulations=1000)}
+        for matches in (20, 500)
+        for rate in (0.6, 0.9)
+    ]
+    return pd.DataFrame(rows).assign(origin="simulated here")

@@ -9,7 +9,7 @@ from .findings import contrast, whole
 from .inference import average, effect
 from .mimicry import observed_weights, transitions
 from .power import chi_square, matches_needed
-from .units import balanced, finished, groups
+from .units import balanced, codes, factors, finished, groups
 
 ROLES = ("self", "pair")
 PERSONAS = ("young", "older", "man", "woman", "competitive", "introvert", "extrovert")
@@ -38,12 +38,38 @@ def in_order(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def comparable(decisions: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the arms that all of a model's conditions have, so that those can be compared."""
+    arms = codes(decisions, ["model", *balanced(decisions)])
+    conditions = decisions["condition"].astype(str)
+    played = conditions.groupby(decisions["model"].to_numpy()).transform("nunique")
+    return decisions[conditions.groupby(arms).transform("nunique") == played]
+
+
 def people(humans: pd.DataFrame) -> pd.DataFrame:
     """The human rates of the note, as rows of `rates`."""
     note = humans[humans["reading"] == "note"].rename(columns={"rate": "estimate"})
     return note[["role", "estimate", "origin"]].assign(
         model=PEOPLE, condition="base", kind="people"
     )
+
+
+def human_rate(humans: pd.DataFrame) -> float:
+    """People's Stag rate when they play for themselves."""
+    return float(people(humans).query("role == 'self'")["estimate"].item())
+
+
+def benchmarks(original: pd.DataFrame, humans: pd.DataFrame) -> pd.DataFrame:
+    """The effect of responsibility in the base condition of the `original` tests, and in people."""
+    rates = people(humans)
+    gap = rates.assign(estimate=rates["estimate"].diff()).tail(1)
+    return pd.concat([original.query("condition == 'base'"), gap])[["model", "estimate", "origin", "kind"]]
+
+
+def openings(asked: pd.DataFrame, played: pd.DataFrame) -> pd.DataFrame:
+    """First rounds: a model's exact probabilities where it was `asked`, else those that it `played`."""
+    sampled = played[(played["round"] == 1) & ~played["model"].isin(asked["model"])]
+    return marked(pd.concat([asked, sampled]))
 
 
 def complete(decisions: pd.DataFrame) -> pd.DataFrame:
@@ -87,7 +113,7 @@ def tests(decisions: pd.DataFrame) -> pd.DataFrame:
 
 def with_chance(decisions: pd.DataFrame) -> pd.DataFrame:
     """Adds `by_chance`: how often independent players with this cell's and round's rate agree."""
-    cells = ["model", "role", "round", *balanced(decisions)]
+    cells = list(dict.fromkeys(["model", "round", *["role"] * ("role" in decisions), *factors(decisions)]))
     usable = decisions.assign(stag=decisions["stag"].where(finished(decisions)))
     p = usable.groupby(cells, observed=True, dropna=False)["stag"].transform("mean")
     return decisions.assign(by_chance=p**2 + (1 - p) ** 2)

@@ -1,13 +1,15 @@
 """What the steps of a traced beauty contest show. Steps count from 1."""
 
+import warnings
 from collections.abc import Sequence
 from math import isclose
 
 import pandas as pd
 
+from ..errors import unknown
 from ..games.beauty import BeautyContest
-from .depth import implied_level
-from .inference import average
+from .depth import CAP, implied_level, level_summary, with_levels
+from .inference import UnevenLoss, average, effect
 from .units import with_kind
 
 Steps = Sequence[float | None]  # None: the step names no legal number
@@ -66,7 +68,40 @@ def trace_summary(decisions: pd.DataFrame, game: BeautyContest) -> pd.DataFrame:
 def by_step(decisions: pd.DataFrame, game: BeautyContest) -> pd.DataFrame:
     """The mean number at each step, and the share of traces that reach that step."""
     traced = traces_in(decisions)
-    steps = traced[["model", "match", "steps"]].explode("steps").reset_index(drop=True)
+    steps = traced.explode("steps").reset_index(drop=True)
     steps["step"] = steps.groupby("match").cumcount() + 1
     table = average(steps, "steps", "step", bounds=game.bounds).drop(columns="units")
     return table.assign(reached=table["n"] / table["model"].map(traced["model"].value_counts()))
+
+
+def depth_and_steps(traced: pd.DataFrame, game: BeautyContest) -> pd.DataFrame:
+    """Each model's levels, with τ as their mean, beside the measures of its traces."""
+    levels = level_summary(traced, game).drop(columns=["mean_choice", "median_choice", "kind"], errors="ignore")
+    levels = levels.rename(columns={"mean_level": "tau", "low": "tau_low", "high": "tau_high"})
+    return levels.merge(trace_summary(traced, game), how="left", on="model")
+
+
+def detail(traced: pd.DataFrame, game: BeautyContest, model: str | None = None) -> pd.DataFrame:
+    """One model's steps and final numbers: by default, those of the last that has a valid trace."""
+    asked = traced[~traced["scripted"]]
+    names = [name for name in asked["model"].unique() if name.casefold() == str(model).casefold()]
+    if model and not names:
+        raise unknown("model", model, asked["model"].unique(), "the traced contests")
+    own = asked[asked["model"].isin(names or list(traces_in(asked)["model"].tail(1)))]
+    finals = own.groupby(["model", "choice"]).size().reset_index(name="n")
+    finals = finals.rename(columns={"choice": "estimate"}).assign(panel="final")
+    return pd.concat([by_step(own, game).assign(panel="step"), finals])
+
+
+def variants(plain: pd.DataFrame, traced: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat([plain.assign(variant="plain"), traced.assign(variant="traced")])
+
+
+def tracing_effect(both: pd.DataFrame, game: BeautyContest) -> pd.DataFrame:
+    """The mean level of each of `variants`, and their difference with its worst-case bounds."""
+    levels = with_levels(both, game)
+    means = average(levels, "level", "variant", bounds=(0, CAP), scripts=True)
+    with warnings.catch_warnings(action="ignore", category=UnevenLoss):  # the bounds are in the table
+        gaps = effect(levels, "level", "variant", bounds=(0, CAP), scripts=True)
+    gaps = gaps[[*means.columns, "worst_low", "worst_high"]].assign(variant="difference")
+    return pd.concat([means, gaps]).drop(columns="units")

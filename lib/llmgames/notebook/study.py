@@ -6,6 +6,7 @@ import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from html import escape
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -246,15 +247,18 @@ class Study:
         lines = [markdown_text(re.sub(r"(?<=[ (])\+?nan\b%?", "n/a", s)) for s in signed]
         return Markdown("\n".join(f"- {line}" for line in lines) or "Nothing recorded.")
 
-    def tell(self, table: pd.DataFrame, sentence: str, **quoted: str) -> Markdown:
+    def tell(self, table: pd.DataFrame, sentence: str, **quoted: str | tuple[str, str]) -> Markdown:
         """`sentence` for each row, filled as the columns of a printed table are.
 
-        Each of `quoted` is a format that also goes to numbers.tex, under its name and the model's.
+        Each of `quoted` is a format that also goes to numbers.tex, under its own name, the model
+        and the game; or a pair of formats, for that name and for the value.
         """
         rows = table.to_dict("records")
-        for row, name in ((row, name) for row in rows for name in quoted):
-            row[name] = catalogue.fill(quoted[name], row) or "n/a"
-            self._writer.quote(f"{name} {row['model']} {row.get('game', '')}", row[name])
+        for row, (field, form) in product(rows, quoted.items()):
+            usual = f"{field} {{model}} {{game}}" if "game" in row else f"{field} {{model}}"
+            name, form = (usual, form) if isinstance(form, str) else form
+            row[field] = catalogue.fill(form, row) or "n/a"
+            self._writer.quote(catalogue.fill(name, row), row[field])
         return self.say(catalogue.fill(sentence, row, missing="n/a") for row in rows)
 
 

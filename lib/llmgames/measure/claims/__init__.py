@@ -1,0 +1,1 @@
+"""The studies' claims. Each is a function from a table of decisions to a verdict for each model."""
