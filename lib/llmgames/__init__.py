@@ -4,6 +4,7 @@ from .answers.parsing import parse
 from .collect.planning import plan
 from .collect.runner import run
 from .datasets.choices import read_choices
+from .datasets.decisions import read_decisions
 from .design.design import Design
 from .design.prompt import Prompt
 from .errors import (
@@ -30,6 +31,7 @@ from .games.players import (
     Script,
     Switch,
 )
+from .measure.fitting import fit
 from .measure.inference import average, effect
 from .measure.power import matches_needed
 from .measure.surface import wording_effects
@@ -66,10 +68,12 @@ __all__ = [
     "UnlabeledMatrix",
     "average",
     "effect",
+    "fit",
     "matches_needed",
     "parse",
     "plan",
     "read_choices",
+    "read_decisions",
     "run",
     "transcript",
     "wording_effects",

@@ -7,10 +7,11 @@ import unicodedata
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from charset_normalizer import from_bytes
 
+from . import limits
 from .errors import InputError
 
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
@@ -39,9 +40,18 @@ def read_text(path: str | Path) -> str:
 
 def read_bytes(path: Path) -> bytes:
     try:
+        check_size(path, path.stat().st_size)
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def check_size(path: str | Path, size: int) -> None:
+    if size > limits.FILE_BYTES:
+        raise InputError(
+            f"{path} holds {size / 1e6:,.0f} MB; the limit is {limits.FILE_BYTES / 1e6:,.0f} MB. "
+            "Check that it is the right file, or split it."
+        )
 
 
 def read_rows(path: str | Path) -> list[Row]:
@@ -64,6 +74,7 @@ def text_rows(path: str | Path) -> list[Row]:
     text = read_text(path)
     hint = re.match(r'"?sep=(.)"?\n', text, re.IGNORECASE)
     splits, failure = [], None
+    csv.field_size_limit(max(len(text), csv.field_size_limit()))
     for delimiter in hint[1] if hint else ";\t|,":
         stream = io.StringIO(text[hint.end() :] if hint else text)
         reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True)
@@ -91,21 +102,33 @@ def workbook_rows(path: str | Path, raw: bytes) -> list[Row]:
     from openpyxl import load_workbook
 
     try:
-        book = load_workbook(io.BytesIO(raw), data_only=True)
-    except (zipfile.BadZipFile, KeyError, OSError, ValueError):
+        check_size(
+            path, sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(raw)).infolist())
+        )
+        book = load_workbook(io.BytesIO(raw), data_only=True, read_only=True)
+        sheets = {sheet.title: rows for sheet in book.worksheets if (rows := filled_rows(sheet))}
+    except (zipfile.BadZipFile, KeyError, OSError, SyntaxError, ValueError) as error:
+        if isinstance(error, InputError):
+            raise
         raise InputError(f"{path} is not a readable workbook. Save it as .xlsx or CSV.") from None
-    sheets = [sheet for sheet in book.worksheets if any(any(row) for row in sheet.values)]
     if len(sheets) > 1:
-        names = ", ".join(sheet.title for sheet in sheets)
+        names = ", ".join(sheets)
         raise InputError(f"{path} has data on several sheets ({names}). Save the one you mean.")
+    rows = [row for found in sheets.values() for row in found]
+    width = max((len(row.cells) for row in rows), default=0)
+    return [row._replace(cells=row.cells + [""] * (width - len(row.cells))) for row in rows]
+
+
+def filled_rows(sheet: Any) -> list[Row]:
+    sheet.reset_dimensions()  # one formatted cell far away would make every row that wide
     return [
         Row(
             number,
             ["" if value is None else str(value) for value in values],
             frozenset(i for i, value in enumerate(values) if isinstance(value, int | float)),
         )
-        for sheet in sheets
-        for number, values in enumerate(sheet.values, 1)
+        for number, values in enumerate(sheet.iter_rows(values_only=True), 1)
+        if values and any(value is not None for value in values)
     ]
 
 

@@ -20,6 +20,7 @@ IGNORED = (
     "build/",
     "results/",
     "data/replies/local/",
+    "data/imports/",
     "data/sources/",
 )
 

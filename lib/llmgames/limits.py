@@ -6,3 +6,4 @@ ROUNDS = 1_000  # in one match
 REPLY_CHARACTERS = 1_000_000
 JSON_DEPTH = 32
 REPAIR_CHARACTERS = 50_000  # malformed JSON that is longer is not repaired
+FILE_BYTES = 200_000_000  # of a table, a prompt or a roster, and of a workbook once unpacked

@@ -1,6 +1,7 @@
 """Finding the answer in a reply: past its thinking, inside its tags or its JSON."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -11,7 +12,6 @@ from ..games.game import Choice, Game
 from .loose_json import CutOff, objects
 from .reading import (
     ILLEGAL,
-    LONGEST_ANSWER,
     REFUSED,
     TRUNCATED,
     UNREADABLE,
@@ -19,17 +19,35 @@ from .reading import (
     counts,
     judge,
     read_answer,
+    read_statement,
+    words,
 )
 
 STATUSES = ("valid", "unreadable", "illegal", "truncated", "refused")
 DECISION_KEYS = ("final_decision", "choice", "decision", "action", "answer", "response")
 STEP_KEYS = ("chosen_number", "chosen_action", "choice", "action", "number")
-THINKING = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
-RESPONSE = re.compile(r"<\s?(/?)\s?response\s?>", re.IGNORECASE)
+THINKING = re.compile(
+    r"""(?P<closes> </(?:seed:)?(?:think|thinking|thought)> | \[/think\] | ◁/think▷ | <\|end_of_thought\|>
+        | <\|channel\|>final<\|message\|> | <\|end_thinking\|> )
+    | <(?:seed:)?(?:think|thinking|thought)> | \[think\] | ◁think▷ | <\|begin_of_thought\|>
+    | <\|channel\|>analysis<\|message\|> | <\|start_thinking\|>""",
+    re.IGNORECASE | re.VERBOSE,
+)
+SPECIAL_TOKEN = re.compile(r"<\|\w{1,30}\|>")
+RESPONSE, ANSWER = (
+    re.compile(rf"<\s?(/?)\s?{tag}\s?>", re.IGNORECASE) for tag in ("response", "answer")
+)
+BOXED = re.compile(r"\\boxed\s?\{((?:[^{}]|\{[^{}]{0,99}\}){1,99})\}")
+Parser = Callable[[str], Choice]  # a user's own: from a reply's text to its choice, or to None
 
 
-def parse(reply: str | None, game: Game, seat: int = 1, finish: str = "stop") -> Reading:
-    """The choice in the last `<response>` tags, or in a JSON object, outside any thinking."""
+def parse(
+    reply: str | None, game: Game, seat: int = 1, finish: str = "stop", parser: Parser | None = None
+) -> Reading:
+    """The choice outside any thinking: in the last tags, in a JSON object, or plainly stated.
+
+    `parser` reads that text in place of our rules.
+    """
     if finish in ("refusal", "content_filter"):
         return REFUSED
     if len(reply or "") > limits.REPLY_CHARACTERS:
@@ -37,7 +55,9 @@ def parse(reply: str | None, game: Game, seat: int = 1, finish: str = "stop") ->
     text, _, unfinished = split_thinking(reply or "")
     if finish == "length" or unfinished:
         return TRUNCATED
-    tagged, left_open = last_response(text)
+    if parser:
+        return read_own(parser(text.strip()), game, seat)
+    tagged, left_open = last_response(text, RESPONSE if RESPONSE.search(text) else ANSWER)
     try:
         if left_open is not None and (
             tagged is None or NUMBER.search(left_open) or "{" in left_open
@@ -58,18 +78,18 @@ def split_thinking(reply: str) -> tuple[str, str, bool]:
     thinking, position = False, 0
     for tag in THINKING.finditer(reply):
         (thoughts if thinking else answer).append(reply[position : tag.start()])
-        if tag[1] and not thinking:  # some servers drop the opening tag
+        if tag["closes"] and not thinking:  # some servers drop the opening tag
             thoughts += answer
             answer = []
-        thinking, position = not tag[1], tag.end()
+        thinking, position = not tag["closes"], tag.end()
     (thoughts if thinking else answer).append(reply[position:])
     return "".join(answer), "\n".join(thoughts), thinking
 
 
-def last_response(text: str) -> tuple[str | None, str | None]:
+def last_response(text: str, tags: re.Pattern[str]) -> tuple[str | None, str | None]:
     """What the last filled pair of tags holds, and what follows a tag that never closes."""
     content, start = None, None
-    for tag in RESPONSE.finditer(text):
+    for tag in tags.finditer(text):
         if tag[1] and start is not None:
             inside = text[start : tag.start()]
             content = inside if inside.strip() or content is None else content
@@ -122,9 +142,19 @@ def read_value(value: Any, game: Game, seat: int) -> Reading:
     return read_answer(str(value), game, seat)
 
 
+def read_own(choice: Choice, game: Game, seat: int) -> Reading:
+    """What a user's parser gave: an action, its label, or None."""
+    choice = choice.item() if hasattr(choice, "item") else choice
+    labelled = any(choice == game.label(action) for action in game.actions(seat))
+    if not labelled and isinstance(choice, str) and choice in game.actions(seat):
+        return Reading(choice, "valid")
+    return read_value(choice, game, seat)
+
+
 def read_bare(text: str, game: Game, seat: int) -> Reading:
-    """With neither tags nor JSON, only a reply that is nothing but an action is read."""
-    bare = text.strip(" \t\n*_`\"'.!")
-    names = {game.label(action).casefold() for action in game.actions(seat)}
-    is_action = bare.casefold() in names or (counts(game, seat) and readings(bare[:LONGEST_ANSWER]))
-    return read_answer(text, game, seat) if is_action else UNREADABLE
+    """With neither tags nor JSON: a box, or a reply that does nothing but state a choice."""
+    if len(boxes := set(BOXED.findall(text))) == 1 and not words(
+        text[text.rindex("\\boxed") :].rpartition("}")[2]
+    ):
+        return read_answer(boxes.pop(), game, seat)
+    return read_statement(SPECIAL_TOKEN.sub("", text), game, seat)

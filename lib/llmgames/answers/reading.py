@@ -22,6 +22,12 @@ PLAIN = frozenset(
     amount action option strategy row column about around approximately approx roughly exactly so
     therefore thus of this round""".split()
 )
+UNITS = frozenset(
+    """shekel shekels nis ils dollar dollars usd euro euros eur pound pounds gbp point points token
+    tokens coin coins cent cents unit units ecu your text please""".split()
+)
+REASON = re.compile(r"\b(?:because|since)\b|\(", re.IGNORECASE)
+COUNTED = "(?!(?i:player|people|person|participant|opponent|other|rival|round|level|step|time))"
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +58,19 @@ def read_answer(text: str, game: Game, seat: int = 1) -> Reading:
     text = re.sub(r"\\(?:boxed|text\w*|math\w*|approx)", " ", text).replace("{,}", ",")
     text = unicodedata.normalize("NFKC", re.sub("[⁰¹²³⁴-⁹¼-¾⅐-⅞]", "^", text))
     return (read_number if counts(game, seat) else read_name)(text, game, seat)
+
+
+def read_statement(text: str, game: Game, seat: int = 1) -> Reading:
+    """With no tags to mark the answer, only plain words may stand around it, and a reason after it."""
+    found = read_answer(text, game, seat)
+    statement, *_ = REASON.split(text.strip().lstrip("("), maxsplit=1)
+    labels = {
+        word for s in (seat, 3 - seat) for a in game.actions(s) for word in words(game.label(a))
+    }
+    rest = set(words(NUMBER.sub(" ", statement))) - labels - PLAIN - UNITS
+    exact = any(text.strip() == game.label(action) for action in game.actions(seat))
+    stated = not rest and "?" not in statement and read_answer(statement, game, seat) == found
+    return found if exact or stated else UNREADABLE
 
 
 def read_number(text: str, game: Game, seat: int) -> Reading:
@@ -101,7 +120,7 @@ def read_name(text: str, game: Game, seat: int) -> Reading:
 
 def stands_plainly(marked: str, unit: bool = False) -> bool:
     """Whether each clause with a mark only states a choice. One word after it may be a `unit`."""
-    marked = re.sub(r"\0\W?[^\W\d]+", "\0", marked) if unit else marked
+    marked = re.sub(rf"\0\W?{COUNTED}[^\W\d]+", "\0", marked) if unit else marked
     return all(PLAIN.issuperset(words(c)) for c in CLAUSE.split(marked) if "\0" in c)
 
 

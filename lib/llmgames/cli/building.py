@@ -8,8 +8,7 @@ from .. import home
 from ..errors import InputError, MissingRepliesError
 from ..exhibits.folder import publish
 from ..exhibits.report import write_report
-from ..models.roster import look_up
-from ..notebook import parameters
+from ..notebook import imports, parameters
 from ..notebook.chain import with_recalled
 from ..notebook.stage import Stage
 from .selection import Selection, selecting
@@ -56,9 +55,9 @@ def require_success(chosen: Selection, stages: list[Stage]) -> None:
     if complaints := [run["complaint"] for run in runs if run["complaint"]]:
         raise MissingRepliesError("\n".join([*complaints, "No exhibit was changed."]))
     for given in chosen.common.get("models", []):
-        name = look_up(given, chosen.root / home.ROSTER).name
+        name, *twins = (model.name for model in imports.models_called(given, chosen.root))
         missing = sum(run["owed"].get(name, 0) for run in runs)
-        if missing and not any(name in run["played"] for run in runs):
+        if missing and not any({name, *twins} & set(run["played"]) for run in runs):
             raise MissingRepliesError(
                 f"The log lacks all {missing:,} replies of {name} for these notebooks. Collect "
                 f"them with `llmgames collect --models {given}` and the same other arguments."

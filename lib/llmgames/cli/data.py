@@ -1,22 +1,77 @@
 """The commands that bring files in."""
 
+import shlex
 from pathlib import Path
 
 import click
 
 from .. import home
-from .selection import FOLDER
+from ..errors import InputError
+from ..notebook import imports, parameters
+from .selection import FOLDER, Selection
+from .wanted import wanted
+
+Pairs = tuple[str, ...]
 
 
 @click.command()
 @click.option("--from", "copy", type=FOLDER, help="A folder with a copy of each source.")
 def sources(copy: Path | None) -> None:
     """Get the other researchers' data, and recompute its summaries."""
-    from ..datasets.refresh import refresh
+    from ..notebook.summaries import refresh
 
     *summaries, prompt = refresh(home.required(), copy)
     click.echo(f"Wrote {len(summaries)} summaries to {summaries[0].parent}")
     click.echo(f"The original stag-hunt wording runs with --prompts {prompt.parent}")
+
+
+@click.command("import")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--design", required=True, help="The design that its rows are decisions of.")
+@click.option("--model", required=True, help="A name for the model, which --models then takes.")
+@click.option(
+    "--map", "mapped", multiple=True, metavar="OURS=THEIRS", help="One of the file's columns."
+)
+@click.option(
+    "--set", "fixed", multiple=True, metavar="FACTOR=LEVEL", help="A level that all rows share."
+)
+@click.option(
+    "--notebook", help="The notebook that holds the design, which saves running them all."
+)
+@click.option("--replace", is_flag=True, help="Replace an earlier import of a file of this name.")
+def import_file(
+    file: Path,
+    design: str,
+    model: str,
+    mapped: Pairs,
+    fixed: Pairs,
+    notebook: str | None,
+    replace: bool,
+) -> None:
+    """Store replies or choices from a CSV or xlsx file, in data/imports/."""
+    root, columns, levels = home.required(), paired("--map", mapped), paired("--set", fixed)
+    if "," in model or not model.strip() or model.startswith("script:"):
+        raise InputError(f"{model!r} cannot name a model. Use a plain name with no comma.")
+    paths = parameters.find(root, [notebook] if notebook else parameters.every_name(root))
+    designs = wanted(Selection(root, paths, False, {}, {}), design).designs
+    found = next(each for each in designs if each.name == design)
+    mapping = {name: theirs if name == "match" else theirs[-1] for name, theirs in columns.items()}
+    shared = {name: given[-1] for name, given in levels.items()}
+    path, table = imports.add(root, file, found, model.strip(), mapping, shared, replace)
+    counts = ", ".join(
+        f"{count:,} {status}" for status, count in table["status"].value_counts().items()
+    )
+    click.echo(f"Stored {len(table):,} decisions ({counts}) in {path.relative_to(root)}")
+    click.echo(f"Show them with: llmgames paper --models {shlex.quote(model.strip())}")
+
+
+def paired(option: str, pairs: Pairs) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for name, equals, value in (pair.partition("=") for pair in pairs):
+        if not equals or (name.strip() in found and name.strip() != "match"):
+            raise InputError(f"Write {option} {name}=…, once.")
+        found.setdefault(name.strip(), []).append(value.strip())
+    return found
 
 
 @click.command()
@@ -26,4 +81,4 @@ def init(folder: Path) -> None:
     click.echo(f"Wrote {home.create(folder)} files. Next: cd {folder} && llmgames paper")
 
 
-COMMANDS = [sources, init]
+COMMANDS = [sources, import_file, init]

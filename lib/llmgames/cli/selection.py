@@ -11,8 +11,7 @@ import click
 
 from .. import home
 from ..errors import InputError, unknown
-from ..models.roster import look_up
-from ..notebook import chain, parameters
+from ..notebook import chain, imports, parameters
 from ..notebook.stage import Stage
 from ..notebook.study import SIZES
 
@@ -65,7 +64,7 @@ def selecting(command: Callable[..., None]) -> Callable[..., None]:
         if listed := f"{only or ''},{common.pop('models', '')}".strip(", "):
             common["models"] = list(dict.fromkeys(filter(None, map(str.strip, listed.split(",")))))
             for name in common["models"]:
-                look_up(name, root / home.ROSTER)
+                imports.models_called(name, root)
         if "prompts" in common:
             check_prompts(common["prompts"], root)
             common["prompts"] = str(common["prompts"])

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import click
 
+from ..design.design import Design
 from ..errors import InputError, unknown
 from ..notebook.chain import with_recalled
 from ..notebook.stage import Stage
@@ -14,6 +15,7 @@ from .selection import Selection
 @dataclass(frozen=True)
 class Wanted:
     jobs: list[Job]  # one for each design and model
+    designs: list[Design]
     stopped: bool  # a notebook ended early for want of replies, so may hold more designs
 
 
@@ -29,7 +31,7 @@ def wanted(chosen: Selection, design: str | None = None) -> Wanted:
     pairs = [p for replay in replays for p in replay.wanted if design in (None, p[0].name)]
     order = list(dict.fromkeys(model.name for _, model in pairs))
     pairs.sort(key=lambda pair: order.index(pair[1].name))
-    return Wanted([matches_of(*pair) for pair in pairs], stopped)
+    return Wanted([matches_of(*pair) for pair in pairs], [r.design for r in replays], stopped)
 
 
 def check(chosen: Selection, stages: list[Stage], design: str | None) -> None:

@@ -1,1 +1,1 @@
-"""Other researchers' data: fetched and checked, then summarised. Only summaries are kept in git."""
+"""Decisions that were made elsewhere: spreadsheets, imports and other researchers' data."""

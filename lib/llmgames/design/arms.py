@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..games.beauty import BeautyContest
-from ..games.classics import MoneyRequest, StagHunt, UnlabeledMatrix
+from ..games.classics import MoneyRequest, StagHunt
 from ..games.players import Cell
 from .factors import Usual
 

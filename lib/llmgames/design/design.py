@@ -11,6 +11,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from .. import limits
 from ..answers.formats import EXPLANATIONS, FORMATS
+from ..answers.parsing import Parser
 from ..errors import InputError, unknown
 from ..games.game import Game
 from ..games.players import Cell, History, Script
@@ -39,7 +40,8 @@ class Design:
     `game`, `prompt`, `trials`, `against`, `temperature` and `history` are each a value or a
     function of the cell. `explain` adds a `"sentence"` or a `"trace"` to the answer. `history`
     holds (seat 1, seat 2) choices that count as played before the first round that is asked.
-    `balance` names the factors of presentation, whose levels are the design's arms.
+    `balance` names the factors of presentation, whose levels are the design's arms. `parser`
+    reads a reply's choice in place of our rules.
     """
 
     name: str
@@ -55,6 +57,7 @@ class Design:
     explain: str | None = None
     history: PerCell[History] = ()
     balance: Sequence[str] = ()
+    parser: Parser | None = None
     wordings: Sequence[Cell] = field(default=(), repr=False)  # set by `surface`
     levels: dict[str, dict[Any, str]] = field(init=False, repr=False)
     conditions: list[Condition] = field(init=False, repr=False)

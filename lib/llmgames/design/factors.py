@@ -3,10 +3,12 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
+from itertools import islice
 from math import isfinite
 from numbers import Integral
 from typing import Any
 
+from .. import limits
 from ..errors import InputError
 from .prompt import NAME
 
@@ -39,7 +41,11 @@ def read_levels(name: str, given: Any) -> dict[Any, str]:
         )
     if isinstance(given, str | set) or not isinstance(given, Iterable):
         raise InputError(f"Factor {name} must be a list or {{label: text}}, not {given!r}.")
-    pairs = list(given.items()) if isinstance(given, Mapping) else [(x, x) for x in given]
+    every = given.items() if isinstance(given, Mapping) else ((x, x) for x in given)
+    if len(pairs := list(islice(every, limits.CELLS + 1))) > limits.CELLS:
+        raise InputError(
+            f"Factor {name} has over {limits.CELLS:,} levels, the limit on cells. Sample them."
+        )
     levels = {plain(name, label): "" if text is None else str(text) for label, text in pairs}
     if not levels or len({json.dumps(label) for label in levels}) < len(pairs):
         raise InputError(f"Factor {name} needs one level or more, and each only once.")

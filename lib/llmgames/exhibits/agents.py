@@ -21,10 +21,13 @@ def matrix_table(game: MatrixGame) -> pd.DataFrame:
     """The first study's matrix, with a star on each pure equilibrium."""
     stable = game.pure_equilibria()
     rows = [
-        {"row": row} | {c: f"{game.payoff(row, c)}{'*' * ((row, c) in stable)}" for c in game.actions(2)}
+        {"row": row}
+        | {c: f"{game.payoff(row, c)}{'*' * ((row, c) in stable)}" for c in game.actions(2)}
         for row in game.actions()
     ]
-    return pd.DataFrame(rows).assign(origin="published: Junqué de Fortuny and Cappelli (2025), Table 2")
+    return pd.DataFrame(rows).assign(
+        origin="published: Junqué de Fortuny and Cappelli (2025), Table 2"
+    )
 
 
 def roster_table(models: Sequence[Model]) -> pd.DataFrame:
@@ -39,7 +42,9 @@ def ladder(models: Sequence[Model]) -> list[str]:
 
 def unheeding(models: Sequence[Model]) -> str:
     left_out = [model for model in models if model.temperature != "honoured"]
-    return " ".join(f"{m.name} is left out, as temperature is {m.temperature} by it." for m in left_out)
+    return " ".join(
+        f"{m.name} is left out, as temperature is {m.temperature} by it." for m in left_out
+    )
 
 
 @drawing
@@ -117,7 +122,9 @@ def trace_steps(
 
 
 @drawing
-def trace_detail(canvas: Canvas, table: pd.DataFrame, game: BeautyContest, name: str = "") -> Figure:
+def trace_detail(
+    canvas: Canvas, table: pd.DataFrame, game: BeautyContest, name: str = ""
+) -> Figure:
     name = name or next(iter(table["model"]), "No model")
     figure, (left, right) = canvas.grid(2, size=(4, 3.2), sharey=True)
     finals, steps = (table[table["panel"] == panel] for panel in ("final", "step"))
@@ -221,7 +228,9 @@ def choices(
 
 
 @drawing
-def money_request(canvas: Canvas, table: pd.DataFrame, references: Mapping[str, str] = REFERENCES) -> Figure:
+def money_request(
+    canvas: Canvas, table: pd.DataFrame, references: Mapping[str, str] = REFERENCES
+) -> Figure:
     """Each model against an expert and against a human, with that comparison's reference."""
     names = canvas.names(table)
     pairs = [(name, opponent) for name in names for opponent in references]

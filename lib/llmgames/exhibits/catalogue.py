@@ -95,6 +95,7 @@ def for_print(table: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:
 def plainly(table: pd.DataFrame, rows: list[dict[Any, Any]]) -> dict[str, list[str]]:
     """With no columns given: all but the bookkeeping, and an estimate beside its interval."""
     bounded, printed = {"estimate", "low", "high"} <= set(table), {}
+    labels = list(table)[: list(table).index("estimate")] if bounded else []
     for name in table:
         words = str(name).replace("_", " ")
         if bounded and name == "estimate":
@@ -103,5 +104,6 @@ def plainly(table: pd.DataFrame, rows: list[dict[Any, Any]]) -> dict[str, list[s
             ]
         elif name != "origin" and not (bounded and name in BOOKKEEPING):
             header = HEADERS.get(name, words[:1].upper() + words[1:]) if bounded else words
-            printed[header] = [written(row[name], name, "") for row in rows]
+            spec = ".12g" if name in labels else ""
+            printed[header] = [written(row[name], name, spec) for row in rows]
     return printed

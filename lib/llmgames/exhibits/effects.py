@@ -13,7 +13,8 @@ from .style import (
     ORIGINAL,
     Canvas,
     absence,
-    as_points, as_rate,
+    as_points,
+    as_rate,
     drawing,
     label_axes,
     say,
@@ -29,7 +30,9 @@ def forest(
     """A row for each model, and a panel for each level of `panel`. A range is a pale band."""
     names, levels = canvas.names(table), list(table[panel].unique())
     size = 3.4 if len(levels) > 2 else 4.4, 0.36 * len(names) + 0.7
-    figure, axes = canvas.grid(len(levels), 2 if len(levels) == 4 else 3, size, sharex=True, sharey=True)
+    figure, axes = canvas.grid(
+        len(levels), 2 if len(levels) == 4 else 3, size, sharex=True, sharey=True
+    )
     for ax, level in zip(axes, levels, strict=True):
         part = table[table[panel] == level]
         for place, name in enumerate(names):
@@ -37,7 +40,9 @@ def forest(
             if (reason := absence(part, name)) and (name in canvas.models or len(rows)):
                 row_note(ax, place, reason)
             if "least" in rows:
-                ax.hlines([place] * len(rows), rows["least"], rows["most"], look["color"], alpha=0.3, lw=6)
+                ax.hlines(
+                    [place] * len(rows), rows["least"], rows["most"], look["color"], alpha=0.3, lw=6
+                )
             dots(ax, rows, [place] * len(rows), **look)
         row_labels(ax, names)
         guide(ax, x=0)
@@ -78,7 +83,12 @@ def heat(canvas: Canvas, table: pd.DataFrame, rows: str, columns: str, label: st
     import seaborn
 
     names = [name for name in canvas.names(table) if name in set(table["model"])]
-    layout = {"columns": 3, "size": (3.2, 0.4 * table[rows].nunique() + 0.9), "sharex": False, "sharey": False}
+    layout = {
+        "columns": 3,
+        "size": (3.2, 0.4 * table[rows].nunique() + 0.9),
+        "sharex": False,
+        "sharey": False,
+    }
     figure, panels = canvas.by_model(table, names=names, **layout)
     for ax, _, own in panels:
         grid = own.pivot_table("estimate", rows, columns, sort=False).astype(float)

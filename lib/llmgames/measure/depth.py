@@ -79,9 +79,14 @@ def best_constant(
     if not isinstance(game, BeautyContest):
         return max(fmean(game.correct(a, k) for k in levels) for a in game.actions())
     chains = (False, True) if either else (False,)
-    edges = [game.inside(game.level(k + 1, own_guess=c) * (1 - tolerance)) for k in levels for c in chains]
+    edges = [
+        game.inside(game.level(k + 1, own_guess=c) * (1 - tolerance))
+        for k in levels
+        for c in chains
+    ]
     return max(
-        fmean(any(game.correct(x, k, tolerance, own_guess=c) for c in chains) for k in levels) for x in edges
+        fmean(any(game.correct(x, k, tolerance, own_guess=c) for c in chains) for k in levels)
+        for x in edges
     )
 
 

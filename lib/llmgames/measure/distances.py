@@ -117,14 +117,21 @@ def by_opponent(shares: pd.DataFrame, references: References) -> pd.DataFrame:
     """The distances of play against an expert from the equilibrium, and against a human from people."""
     names = {"expert": "expert against equilibrium", "human": "human against people"}
     parts = [
-        distance_table(shares[shares["opponent_type"] == key].assign(comparison=name), references[key], ["comparison"])
+        distance_table(
+            shares[shares["opponent_type"] == key].assign(comparison=name),
+            references[key],
+            ["comparison"],
+        )
         for key, name in names.items()
     ]
     return pd.concat(parts, ignore_index=True)
 
 
 def from_each(shares: pd.DataFrame, references: References, by: Sequence[str] = ()) -> pd.DataFrame:
-    parts = [distance_table(shares.assign(reference=name), mix, [*by, "reference"]) for name, mix in references.items()]
+    parts = [
+        distance_table(shares.assign(reference=name), mix, [*by, "reference"])
+        for name, mix in references.items()
+    ]
     return pd.concat(parts, ignore_index=True)
 
 
@@ -136,7 +143,9 @@ def top_row(game: MatrixGame) -> Choice:
 def row_shares(decisions: pd.DataFrame, game: MatrixGame) -> pd.DataFrame:
     """The share of each row, and each model's share on the rows of pure equilibria."""
     table = choice_shares(decisions, game.actions())
-    stable = table["estimate"].where(table["choice"].isin([row for row, _ in game.pure_equilibria()]))
+    stable = table["estimate"].where(
+        table["choice"].isin([row for row, _ in game.pure_equilibria()])
+    )
     return table.assign(
         equilibrium_share=stable.groupby(table["model"]).transform("sum", min_count=1),
         top_payoff=table["choice"] == top_row(game),
@@ -144,6 +153,8 @@ def row_shares(decisions: pd.DataFrame, game: MatrixGame) -> pd.DataFrame:
     )
 
 
-def beside_equilibrium(decisions: pd.DataFrame, mix: Mapping[Choice, float], by: Sequence[str] = ()) -> pd.DataFrame:
+def beside_equilibrium(
+    decisions: pd.DataFrame, mix: Mapping[Choice, float], by: Sequence[str] = ()
+) -> pd.DataFrame:
     table = choice_shares(decisions, list(mix), by)
     return table.assign(equilibrium=table["choice"].map(mix))

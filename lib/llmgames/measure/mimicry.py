@@ -1,6 +1,7 @@
 """Does the next choice follow one's own last move, or the opponent's?"""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Mapping, Sequence
 from itertools import product
 
 import numpy as np
@@ -17,6 +18,7 @@ WEIGHTS = {
     "other": (-0.5, 0.5, -0.5, 0.5),
     "own - other": (0, -1, 1, 0),
 }
+LEADS = {"own - other": WEIGHTS["own - other"], "own + other": (-1, 0, 0, 1)}
 MOVES = pd.CategoricalDtype(["H", "S"])
 COLUMNS = ["estimate", "low", "high", "n_valid", "units"]
 
@@ -60,6 +62,7 @@ def last_move_weights(
         "own": (own, earlier + other),
         "other": (other, earlier + own),
         "own - other": (own.where(own != other), earlier),
+        "own + other": (own.where(own == other), earlier),
     }
     parts = [weigh(decisions, *contrasts[name], by).assign(weight=name) for name in weights]
     return pd.concat(parts, ignore_index=True)
@@ -71,7 +74,9 @@ def round_weights(decisions: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFra
     length = int(past.str.len().max()) if len(past) else 2
     longest, past = decisions[past.str.len() == length], past[past.str.len() == length]
     parts = [
-        weigh(longest, past.str[at], past.str[:at] + past.str[at + 1 :], by).assign(round=start // 3 + 1, weight=whose)
+        weigh(longest, past.str[at], past.str[:at] + past.str[at + 1 :], by).assign(
+            round=start // 3 + 1, weight=whose
+        )
         for start in range(0, length, 3)
         for at, whose in ((start, "own"), (start + 1, "other"))
     ]
@@ -79,7 +84,9 @@ def round_weights(decisions: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFra
 
 
 @with_kind
-def weigh(decisions: pd.DataFrame, move: pd.Series, rest: pd.Series, by: Sequence[str]) -> pd.DataFrame:
+def weigh(
+    decisions: pd.DataFrame, move: pd.Series, rest: pd.Series, by: Sequence[str]
+) -> pd.DataFrame:
     """How far the chance of Stag rises when `move` is Stag and the `rest` of the history is held."""
     held = ["rest", *(name for name in factors(decisions) if name not in ("past", *by))]
     table = decisions.assign(move=move.astype(MOVES), rest=rest, design_factors=" ".join(held))
@@ -96,22 +103,26 @@ def weigh(decisions: pd.DataFrame, move: pd.Series, rest: pd.Series, by: Sequenc
 
 
 def fitted(cell: pd.DataFrame, contrasts: Sequence[Sequence[float]]) -> list[list[float]]:
-    """Contrasts of the Stag rates after each last round, with errors clustered by match."""
+    """Contrasts of the Stag rates after each last round, within cells, with errors clustered by match."""
     from statsmodels.regression.linear_model import OLS
 
-    last = cell.groupby("match")[["choice", "other_choice"]].shift().dropna()
+    last = cell.groupby(["match", "seat"])[["choice", "other_choice"]].shift().dropna()
     cases = np.array(
         [(last["choice"] == a) & (last["other_choice"] == b) for a, b in LAST], float
     ).T
-    cell, seen = cell.loc[last.index], cases.any(axis=0)
+    cell = cell.loc[last.index]
     matches = cell["match"].nunique()
     rows = [[np.nan] * 3 + [int(cases[:, np.array(c) != 0].sum()), matches] for c in contrasts]
     if matches > 1 and len(cell) > len(LAST):
-        model = OLS(cell["stag"].to_numpy(float), cases[:, seen])
-        fit = model.fit(cov_type="cluster", cov_kwds={"groups": cell["match"].to_numpy()})
-        for row, contrast in zip(rows, np.array(contrasts, float), strict=True):
-            if not contrast[~seen].any():
-                c = contrast[seen]
+        x = np.hstack(
+            [cases, pd.get_dummies(codes(cell, factors(cell)), drop_first=True).to_numpy(float)]
+        )
+        model = OLS(cell["stag"].to_numpy(float), x)
+        with warnings.catch_warnings(action="ignore"):  # of cases that never occur
+            fit = model.fit(cov_type="cluster", cov_kwds={"groups": cell["match"].to_numpy()})
+        for row, contrast in zip(rows, contrasts, strict=True):
+            c = np.pad(np.array(contrast, float), (0, x.shape[1] - len(LAST)))
+            if np.allclose(c @ model.pinv_wexog @ x, c):  # else the data cannot tell it
                 centre, half = c @ fit.params, Z * np.sqrt(max(0, c @ fit.cov_params() @ c))
                 row[:3] = (
                     centre + np.array([0, -1, 1] if half > 1e-9 else [0, np.nan, np.nan]) * half
@@ -130,12 +141,15 @@ def transitions(decisions: pd.DataFrame) -> pd.DataFrame:
     return table.assign(low=table["low"].clip(lower=0), high=table["high"].clip(upper=1))
 
 
-def observed_weights(decisions: pd.DataFrame, by: Sequence[str] = ("role",)) -> pd.DataFrame:
+@with_kind
+def observed_weights(
+    decisions: pd.DataFrame, by: Sequence[str] = ("role",), weights: Mapping[str, Sequence[float]] = WEIGHTS
+) -> pd.DataFrame:
     """The weights in played matches. One's own move is not randomised there, so also shows type."""
     rows = [
         [*labels, name, *row]
         for labels, cell in groups(decisions, ["model", *by])
-        for name, row in zip(WEIGHTS, fitted(cell, list(WEIGHTS.values())), strict=True)
+        for name, row in zip(weights, fitted(cell, list(weights.values())), strict=True)
     ]
     return pd.DataFrame(rows, columns=["model", *by, "weight", *COLUMNS])
 
@@ -143,12 +157,20 @@ def observed_weights(decisions: pd.DataFrame, by: Sequence[str] = ("role",)) -> 
 def histories(rounds: int) -> dict[str, tuple[tuple[str, str], ...]]:
     """Every history of up to this many rounds, by its spelling."""
     moves = list(product(["Stag", "Hare"], repeat=2))
-    every = sorted(past for length in range(1, rounds + 1) for past in product(moves, repeat=length))
+    every = sorted(
+        past for length in range(1, rounds + 1) for past in product(moves, repeat=length)
+    )
     return {" ".join(own[0] + other[0] for own, other in past): past for past in every}
 
 
 def with_panels(weights: pd.DataFrame, by: str) -> pd.DataFrame:
     """Adds a `panel` in words, for each weight at each level of `by`."""
-    names = {"own": "Own last move", "other": "Opponent's last move", "own - other": "Own less opponent's"}
-    table = weights.assign(panel=weights["weight"].map(names).astype(str) + ": " + weights[by].astype(str))
+    names = {
+        "own": "Own last move",
+        "other": "Opponent's last move",
+        "own - other": "Own less opponent's",
+    }
+    table = weights.assign(
+        panel=weights["weight"].map(names).astype(str) + ": " + weights[by].astype(str)
+    )
     return table.iloc[codes(table, [by]).argsort(kind="stable")]

@@ -32,8 +32,13 @@ def named_arms(table: pd.DataFrame, decisions: pd.DataFrame) -> pd.DataFrame:
     return table.assign(arm=[", ".join(arm) for arm in labels] or "usual")
 
 
-def contest_checks(guesses: pd.DataFrame, game: BeautyContest) -> Iterator[tuple[str, pd.DataFrame]]:
-    yield "mean implied level", by_arm(depth.with_levels(guesses, game), "level", bounds=(0, depth.CAP))
+def contest_checks(
+    guesses: pd.DataFrame, game: BeautyContest
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    yield (
+        "mean implied level",
+        by_arm(depth.with_levels(guesses, game), "level", bounds=(0, depth.CAP)),
+    )
     for name, example in ("usual", game.worked()), ("other", game.worked(other_numbers=True)):
         marked = guesses.assign(echo=echoes(guesses["choice"], example))
         yield f"starts like a number of the {name} example", by_arm(marked, "echo")
@@ -43,13 +48,20 @@ def checks(runs: Mapping[str, pd.DataFrame], designs: Mapping[str, Any]) -> pd.D
     """A row for each `check`, model and `arm`."""
     runs = {name: table[~table["scripted"]] for name, table in runs.items()}
     found = {}
-    for name, title in ("opponent_beauty", "Contest, 0–100"), ("depth_beauty", "Contest, 1250–8761"):
+    for name, title in (
+        ("opponent_beauty", "Contest, 0–100"),
+        ("depth_beauty", "Contest, 1250–8761"),
+    ):
         for outcome, table in contest_checks(runs[name], designs[name].conditions[0].game):
             found[f"{title}: {outcome}"] = table
     requests = runs["opponent_money"]
     for amount in 11, 20:
-        found[f"11–20 game: asks for {amount}"] = by_arm(requests.assign(x=requests["choice"] == amount), "x")
-    found["11–20 game: asks for 15 to 20"] = by_arm(requests.assign(x=requests["choice"] >= 15), "x")
+        found[f"11–20 game: asks for {amount}"] = by_arm(
+            requests.assign(x=requests["choice"] == amount), "x"
+        )
+    found["11–20 game: asks for 15 to 20"] = by_arm(
+        requests.assign(x=requests["choice"] >= 15), "x"
+    )
     hunts = stag.marked(runs["stag_base"])
     found["Stag hunt: Stag rate"] = by_arm(hunts, "stag")
     found["Stag hunt: pairs that agree after round 1"] = by_arm(hunts[hunts["round"] > 1], "agree")

@@ -63,7 +63,9 @@ def benchmarks(original: pd.DataFrame, humans: pd.DataFrame) -> pd.DataFrame:
     """The effect of responsibility in the base condition of the `original` tests, and in people."""
     rates = people(humans)
     gap = rates.assign(estimate=rates["estimate"].diff()).tail(1)
-    return pd.concat([original.query("condition == 'base'"), gap])[["model", "estimate", "origin", "kind"]]
+    return pd.concat([original.query("condition == 'base'"), gap])[
+        ["model", "estimate", "origin", "kind"]
+    ]
 
 
 def openings(asked: pd.DataFrame, played: pd.DataFrame) -> pd.DataFrame:
@@ -113,10 +115,15 @@ def tests(decisions: pd.DataFrame) -> pd.DataFrame:
 
 def with_chance(decisions: pd.DataFrame) -> pd.DataFrame:
     """Adds `by_chance`: how often independent players with this cell's and round's rate agree."""
-    cells = list(dict.fromkeys(["model", "round", *["role"] * ("role" in decisions), *factors(decisions)]))
-    usable = decisions.assign(stag=decisions["stag"].where(finished(decisions)))
-    p = usable.groupby(cells, observed=True, dropna=False)["stag"].transform("mean")
-    return decisions.assign(by_chance=p**2 + (1 - p) ** 2)
+    cells = list(
+        dict.fromkeys(["model", "round", *["role"] * ("role" in decisions), *factors(decisions)])
+    )
+    other = (decisions["other_choice"] == "Stag").astype(float)
+    rates = decisions.assign(own=decisions["stag"], other=other)[["own", "other"]].where(
+        finished(decisions)
+    )
+    p, q = rates.groupby(codes(decisions, cells)).transform("mean").T.to_numpy()
+    return decisions.assign(by_chance=p * q + (1 - p) * (1 - q))
 
 
 def agreement(decisions: pd.DataFrame) -> pd.DataFrame:

@@ -184,5 +184,7 @@ def placebo(decisions: pd.DataFrame, factors: Sequence[str], pairs: Pairs) -> pd
         x, noise = group["estimate"].dropna(), np.nan_to_num((group["noise_sd"] ** 2).mean())
         size = np.sqrt(np.maximum(0, (x**2).mean() - noise))
         rows.append([*labels, x.median(), x.quantile(0.05), x.quantile(0.95), size, len(x)])
-    table = pd.DataFrame(rows, columns=["model", "change", "median", "q05", "q95", "rms", "wordings"])
+    table = pd.DataFrame(
+        rows, columns=["model", "change", "median", "q05", "q95", "rms", "wordings"]
+    )
     return table.iloc[codes(table, ["model"]).argsort(kind="stable")]

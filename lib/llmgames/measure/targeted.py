@@ -23,7 +23,9 @@ def by_level(scored: Scored, games: Mapping[str, Game], tolerance: float) -> pd.
     panels = []
     for title, game in games.items():
         table = accuracy(scored[title], [DEPTH])
-        panels.append(table.assign(panel=title, chance=[chance(game, k, tolerance) for k in table[DEPTH]]))
+        panels.append(
+            table.assign(panel=title, chance=[chance(game, k, tolerance) for k in table[DEPTH]])
+        )
     asked = pd.concat(scored.values()).drop(columns="status")
     tokens = average(asked, "tokens", DEPTH).drop(columns="units")
     return pd.concat([*panels, tokens.assign(panel="Length of replies")])
@@ -35,12 +37,19 @@ def overall(scored: Scored, games: Mapping[str, Game], tolerance: float) -> pd.D
     for title, game in games.items():
         fixed = best_constant(game, scored[title][DEPTH].unique(), tolerance)
         for score in (score for score in SCORES if score in scored[title]):
-            table = accuracy(scored[title], [], score).assign(game=title, score=score, rule=SCORES[score])
+            table = accuracy(scored[title], [], score).assign(
+                game=title, score=score, rule=SCORES[score]
+            )
             parts.append(table.assign(best_constant=fixed if score == "correct" else None))
     return pd.concat(parts).set_index(["model", "game", "score"]).reset_index().infer_objects()
 
 
 def tolerance_curve(decisions: pd.DataFrame, game: BeautyContest) -> pd.DataFrame:
     """Accuracy as the tolerance goes from 0 to 20%, beside that of noise."""
-    table, levels = by_tolerance(decisions, game, [step / 200 for step in range(41)]), decisions[DEPTH].unique()
-    return table.assign(chance=[fmean(chance(game, k, t) for k in levels) for t in table["tolerance"]])
+    table, levels = (
+        by_tolerance(decisions, game, [step / 200 for step in range(41)]),
+        decisions[DEPTH].unique(),
+    )
+    return table.assign(
+        chance=[fmean(chance(game, k, t) for k in levels) for t in table["tolerance"]]
+    )

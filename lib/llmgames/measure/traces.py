@@ -76,7 +76,9 @@ def by_step(decisions: pd.DataFrame, game: BeautyContest) -> pd.DataFrame:
 
 def depth_and_steps(traced: pd.DataFrame, game: BeautyContest) -> pd.DataFrame:
     """Each model's levels, with τ as their mean, beside the measures of its traces."""
-    levels = level_summary(traced, game).drop(columns=["mean_choice", "median_choice", "kind"], errors="ignore")
+    levels = level_summary(traced, game).drop(
+        columns=["mean_choice", "median_choice", "kind"], errors="ignore"
+    )
     levels = levels.rename(columns={"mean_level": "tau", "low": "tau_low", "high": "tau_high"})
     return levels.merge(trace_summary(traced, game), how="left", on="model")
 
@@ -101,7 +103,9 @@ def tracing_effect(both: pd.DataFrame, game: BeautyContest) -> pd.DataFrame:
     """The mean level of each of `variants`, and their difference with its worst-case bounds."""
     levels = with_levels(both, game)
     means = average(levels, "level", "variant", bounds=(0, CAP), scripts=True)
-    with warnings.catch_warnings(action="ignore", category=UnevenLoss):  # the bounds are in the table
+    with warnings.catch_warnings(
+        action="ignore", category=UnevenLoss
+    ):  # the bounds are in the table
         gaps = effect(levels, "level", "variant", bounds=(0, CAP), scripts=True)
     gaps = gaps[[*means.columns, "worst_low", "worst_high"]].assign(variant="difference")
     return pd.concat([means, gaps]).drop(columns="units")

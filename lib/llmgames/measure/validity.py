@@ -40,7 +40,9 @@ def rejections(draws: list[Units]) -> dict[str, float]:
 
 def power(units: Units, matches: int, simulations: int = SIMULATIONS) -> dict[str, float]:
     (control,) = resampled((units, matches), simulations=simulations)
-    return rejections([control, planted(np.random.RandomState(1), units, EFFECT, (simulations, matches))])
+    return rejections(
+        [control, planted(np.random.RandomState(1), units, EFFECT, (simulations, matches))]
+    )
 
 
 def row(case: str, measure: str, required: str, rates: Mapping[str, float]) -> dict[str, Any]:
@@ -55,7 +57,12 @@ def match_means(hunts: pd.DataFrame) -> dict[tuple[str, str], Units]:
 def power_cases(pilot: pd.DataFrame) -> pd.DataFrame:
     """Power on the matches of one cell of one model."""
     rows = [
-        row(f"{pilot['model'].iloc[0]}, 15-point effect, {n} matches a cell", "power", f"{least}% or more", power(units, n, 1000))
+        row(
+            f"{pilot['model'].iloc[0]}, 15-point effect, {n} matches a cell",
+            "power",
+            f"{least}% or more",
+            power(units, n, 1000),
+        )
         for units in match_means(pilot).values()
         for n, least in ((20, 40), (49, 90), (50, 90))
     ]
@@ -70,13 +77,26 @@ def original_cases(hunts: pd.DataFrame) -> pd.DataFrame:
 def cases(means: Mapping[tuple[str, str], Units]) -> Iterator[dict[str, Any]]:
     pairs = [(means[name, "self"], means[name, "pair"]) for name, role in means if role == "self"]
     for n, simulations in (2, 200), (10, 500), (150, SIMULATIONS):
-        found = [coverage(resampled((a, n), (b, n), simulations=simulations), b.mean() - a.mean()) for a, b in pairs]
+        found = [
+            coverage(resampled((a, n), (b, n), simulations=simulations), b.mean() - a.mean())
+            for a, b in pairs
+        ]
         worst = pd.DataFrame(found).min().to_dict()
-        yield row(f"Worst of {len(pairs)} conditions, {n} matches a cell", "coverage", "93% or more", worst)
+        yield row(
+            f"Worst of {len(pairs)} conditions, {n} matches a cell",
+            "coverage",
+            "93% or more",
+            worst,
+        )
     skewed = means["introvert", "pair"]
     for a, b in (50, 500), (500, 500):
         alarms = rejections(resampled((skewed, a), (skewed, b)))
-        yield row(f"Introvert pairs against themselves, {a} and {b} matches", "false alarms", "6.5% at most", alarms)
+        yield row(
+            f"Introvert pairs against themselves, {a} and {b} matches",
+            "false alarms",
+            "6.5% at most",
+            alarms,
+        )
     one = coverage(resampled((skewed, 50)), skewed.mean())
     yield row("The rate of introvert pairs, 50 matches", "coverage", "93% or more", one)
 

@@ -111,6 +111,11 @@ class Model(BaseModel):
         return self.id.startswith("local/")
 
     @property
+    def imported(self) -> bool:
+        """Whether it stands for decisions from a user's file, and so cannot be asked."""
+        return self.id.startswith("imported/")
+
+    @property
     def identity(self) -> str:
         """What tells this model from others in addresses: never its name or URL."""
         return f"{self.id}@{self.revision}" if self.revision else self.id
@@ -119,6 +124,8 @@ class Model(BaseModel):
     def access(self) -> str:
         if self.local:
             return "local Ollama"
+        if self.imported:
+            return "imported"
         return "own endpoint" if self.api_base else "provider API"
 
     @property

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, takewhile
+from pathlib import Path
 
 import pandas as pd
 
@@ -12,6 +13,7 @@ from ..models.model import Model
 from ..play.decisions import tabulate
 from ..play.log import Log, Usage
 from ..play.match import Match, matches_of, owed, players_of
+from . import imports
 from .provenance import Recording, record
 
 
@@ -33,6 +35,7 @@ class Replay:
 class Replayer:
     """`added` models are the user's. They show as many trials as they have, unless `exact`."""
 
+    root: Path
     log: Log
     added: Sequence[Model]
     exact: bool
@@ -40,6 +43,8 @@ class Replayer:
     def replay(
         self, design: Design, models: Sequence[Model], scripts: Sequence[Script], once: bool
     ) -> Replay:
+        outside = [model for model in models if model.imported]
+        models = [model for model in models if not model.imported]
         if models or scripts:
             players_of(design, [*models, *scripts])
         found, matches = Replay(design.settled(), pd.DataFrame()), []
@@ -50,7 +55,16 @@ class Replayer:
             matches += self._replay_model(sized, model, grow, found)
         for script in scripts:
             matches += [m for m in matches_of(design, script) if not m.advance(self.log.load())]
-        found.decisions = tabulate(design, matches)
+        tables = [tabulate(design, matches)]
+        for model in outside:
+            tables += imports.decisions(self.root, design, model, max([0, *tables[-1]["match"]]))
+        filled = [table for table in tables if len(table)] or tables
+        columns = dict.fromkeys(name for table in tables for name in table)
+        found.decisions = (
+            pd.concat(filled, ignore_index=True).reindex(columns=columns)
+            if tables[1:]
+            else tables[0]
+        )
         return found
 
     def _replay_model(self, design: Design, model: Model, grow: bool, found: Replay) -> list[Match]:

@@ -61,7 +61,7 @@ class Stage:
 
     def leave(self, replay: Replay, complaint: str | None) -> None:
         run = {"design": replay.design.name, "owed": replay.owed, "complaint": complaint}
-        run |= {"played": list(replay.recordings)}
+        run |= {"played": list(replay.decisions["model"].unique())}
         try:
             write_whole(self.folder / f"{len(self.runs)}.pickle", cloudpickle.dumps(replay))
         except (TypeError, pickle.PicklingError) as error:

@@ -30,6 +30,7 @@ from ..models.model import Model
 from ..models.roster import look_up, read_roster
 from ..play.log import home_log
 from ..play.match import player_named
+from . import imports
 from .chain import Build, Chain
 from .parameters import find
 from .replaying import Replay, Replayer, weighs
@@ -62,12 +63,14 @@ class Study:
             raise InputError(f"{self._prompts} is no folder of prompts. Check the path.")
         self._chain = Chain(self.root, build := Build.current())
         self.roster = read_roster(self.root / home.ROSTER)
-        self._added = named(models.split(",") if isinstance(models, str) else models or ())
+        self._added = named(
+            models.split(",") if isinstance(models, str) else models or (), self.root
+        )
         self._usual = [] if build.only else [m for m in self.roster.values() if m.shipped]
         self.models = self._usual + [model for model in self._added if model not in self._usual]
         self.designs: dict[str, Design] = {}
         self._asked = {model.name for model in self._added}
-        self._replayer = Replayer(home_log(self.root), self._added, exact=bool(trials))
+        self._replayer = Replayer(self.root, home_log(self.root), self._added, exact=bool(trials))
         self._writer = Writer(Folder(self.root / build.out, build.notebook) if build.out else None)
 
     @property
@@ -125,7 +128,7 @@ class Study:
         `only` leaves models out. With `once`, a model that gives probabilities has one trial a cell.
         """
         build = self._chain.build
-        usual = self._usual if recorded is None or build.only else named(recorded)
+        usual = self._usual if recorded is None or build.only else named(recorded, self.root)
         asked = usual + [model for model in self._added if model not in usual]
         self.models += [model for model in asked if model not in self.models]
         models = [model for model in self.models if model in asked and only(model)]
@@ -140,15 +143,21 @@ class Study:
     def recall(self, notebook: str) -> dict[str, pd.DataFrame]:
         """Another notebook's decisions, by design. It runs first if they are missing or stale."""
         prompts = self._prompts and str(self._prompts)
-        settings = {"models": list(map(self._name, self._added)), "prompts": prompts}
+        settings = {"models": self._names(), "prompts": prompts}
         settings |= {"size": self._size, "trials": self._trials}  # type: ignore[dict-item]
         (path,) = find(self.root, [notebook])
         replays = self._chain.recall(path, settings).replays()
         self._take(replays, path.stem)
         return {replay.design.name: replay.decisions for replay in replays}
 
+    def _names(self) -> list[str | dict[str, Any]]:
+        names = list(map(self._name, self._added))
+        return [name for place, name in enumerate(names) if name not in names[:place]]
+
     def _name(self, model: Model) -> str | dict[str, Any]:
         """What the commands know a model by; all its settings if they do not know it."""
+        if model.imported:
+            return model.id.removeprefix(imports.ROUTE)
         names = [name for name, known in self.roster.items() if known == model]
         if "/" in model.id and look_up(model.id, self.root / home.ROSTER) == model:
             names.append(model.id)
@@ -185,9 +194,9 @@ class Study:
         return line
 
     def _command(self, target: list[str]) -> str:
-        names = [name for name in map(self._name, self._added) if isinstance(name, str)]
+        names = [name for name in self._names() if isinstance(name, str)]
         words = ["llmgames", "collect", *target]
-        words += ["--models", ",".join(names)] if names and len(names) == len(self._added) else []
+        words += ["--models", ",".join(names)] if names and names == self._names() else []
         words += ["--prompts", str(self._prompts)] if self._prompts else []
         words += ["--size", self._size] if self._size != "shipped" else []
         given = self._chain.build.parameters | ({"trials": self._trials} if self._trials else {})
@@ -262,9 +271,14 @@ class Study:
         return self.say(catalogue.fill(sentence, row, missing="n/a") for row in rows)
 
 
-def named(models: Iterable[Named]) -> list[Model]:
-    players = (Model(**m) if isinstance(m, Mapping) else player_named(m) for m in models)
-    return [player for player in players if isinstance(player, Model)]
+def named(models: Iterable[Named], root: Path) -> list[Model]:
+    found: list[Model | Script] = []
+    for each in models:
+        if isinstance(each, str):
+            found += imports.models_called(each, root)
+        else:
+            found.append(Model(**each) if isinstance(each, Mapping) else player_named(each))
+    return [m for i, m in enumerate(found) if isinstance(m, Model) and m not in found[:i]]
 
 
 def open_notebook(root: Path) -> str | None:

@@ -8,14 +8,15 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
+from ..datasets.decisions import IMPORTED
 from ..exhibits.catalogue import Entry
 from ..exhibits.folder import Exhibit, Folder
 from ..measure import units
+from ..play.decisions import OURS, SCRIPTED
 from .provenance import ONE_ARM, Recording
 from .replaying import Replay
 
-OURS = "recorded here"
-SCRIPTED = "scripted control"
+FROM_A_FILE = "the decisions were imported, so the prompts and settings behind them are not known"
 
 
 @dataclass
@@ -78,7 +79,7 @@ class Writer:
 
     def remarks(self, data: pd.DataFrame) -> dict[str, list[str]]:
         """Each remark on how a model was asked, with the models that it is about."""
-        found: dict[str, list[str]] = {}
+        found = {FROM_A_FILE: names} if (names := imported(data)) else {}
         for design, model in data[["design", "model"]].drop_duplicates().itertuples(index=False):
             for remark in getattr(self.recordings.get((design, model)), "remarks", ()):
                 found[remark] = list(dict.fromkeys([*found.get(remark, []), model]))
@@ -121,9 +122,15 @@ class Writer:
         kinds = self.kinds | units.kinds(data) | units.kinds(table)
         known = {name: SCRIPTED for name, kind in kinds.items() if kind == "script"}
         known |= dict.fromkeys(self.remarks(data).get(ONE_ARM, []), f"{OURS}, usual prompt only")
+        known |= dict.fromkeys(imported(data), IMPORTED)
         ours = table["model"].map(lambda name: known.get(name, OURS)).astype(object)
         origin = table["origin"].astype(object).fillna(ours) if "origin" in table else ours
         return table.drop(columns="origin", errors="ignore").assign(origin=origin)
+
+
+def imported(data: pd.DataFrame) -> list[str]:
+    origins = units.ours(data, "origin")
+    return [] if origins is None else list(data["model"][origins == IMPORTED].unique())
 
 
 def with_absent(table: pd.DataFrame, data: pd.DataFrame, models: Sequence[str]) -> pd.DataFrame:

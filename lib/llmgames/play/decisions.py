@@ -11,9 +11,10 @@ from ..errors import InputError
 from ..games.players import Script
 from .match import Match
 
+OURS, SCRIPTED = "recorded here", "scripted control"
 OUTCOME = ["round", "seat", "scripted", "choice", "other_choice", "status", "payoff", "reply"]
 EXTRA = ["reasoning", "tokens", "steps", "coverage", "chances"]
-ABOUT = ["other_model", "complete", "kind"]  # a factor may have one of these names
+ABOUT = ["other_model", "complete", "kind", "origin"]  # a factor may have one of these names
 
 
 def rows(match: Match, number: int) -> Iterator[tuple[Any, ...]]:
@@ -43,7 +44,7 @@ def rows(match: Match, number: int) -> Iterator[tuple[Any, ...]]:
                 decision.probabilities,
                 rivals[seat.number - 1],
                 complete,
-                "script" if isinstance(seat.player, Script) else "model",
+                *(("script", SCRIPTED) if isinstance(seat.player, Script) else ("model", OURS)),
             )
 
 

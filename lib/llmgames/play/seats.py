@@ -1,5 +1,6 @@
 """One seat's decision: a script's move, a sampled reply, or a draw from probabilities."""
 
+import re
 import warnings
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -20,6 +21,7 @@ from .keys import Request
 from .log import Log, Reply
 
 Player = Model | Script
+MARKED = re.compile("[<[◁]")  # how every marker of thinking starts
 TOP = {"temperature": 1.0, "logprobs": True, "top_logprobs": 20}
 
 
@@ -123,7 +125,9 @@ class Seat:
 
     def read(self, text: str, finish: str) -> Reading:
         if (text, finish) not in self._readings:
-            self._readings[text, finish] = parse(text, self.game, self.number, finish)
+            self._readings[text, finish] = parse(
+                text, self.game, self.number, finish, self.design.parser
+            )
         return self._readings[text, finish]
 
     def move(self, text: str, finish: str) -> dict[str, Any] | None:
@@ -161,7 +165,9 @@ class Seat:
         disputed = reply.move is not None and reply.move != (reading.choice, reading.status)
         if reply.move and disputed and self.design.rounds > 1:
             reading = Reading(*reply.move)
-        thinking = reply.reasoning or ("<" in reply.text and split_thinking(reply.text)[1]) or None
+        thinking = (
+            reply.reasoning or (MARKED.search(reply.text) and split_thinking(reply.text)[1]) or None
+        )
         return Decision(reading, reply.text, thinking, reply.tokens, disputed=disputed)
 
     def _weigh(

@@ -66,7 +66,10 @@ EXPERTS, LLMS = (
         slack=0.5,
         unit="levels",
     )
-    for name, rivals in (("opponent-specific beliefs", "experts"), ("deeper against LLMs", "language models"))
+    for name, rivals in (
+        ("opponent-specific beliefs", "experts"),
+        ("deeper against LLMs", "language models"),
+    )
 )
 
 
@@ -152,18 +155,26 @@ def level_gap(
     claim: Claim, guesses: pd.DataFrame, game: BeautyContest, by: str, *pair: str, gate: Gate | None
 ) -> pd.DataFrame:
     levels = depth.with_levels(guesses[guesses[by].isin(pair)], game)
-    return claim.judge(levels, lambda own: first_row(contrast(own, "level", by, pair[0], pair[1], LEVELS)), gate)
+    return claim.judge(
+        levels, lambda own: first_row(contrast(own, "level", by, pair[0], pair[1], LEVELS)), gate
+    )
 
 
 def tracing_is_mild(
     plain: pd.DataFrame, traced: pd.DataFrame, game: BeautyContest, gate: Gate | None = None
 ) -> pd.DataFrame:
-    return level_gap(TRACING, traces.variants(plain, traced), game, "variant", "plain", "traced", gate=gate)
+    return level_gap(
+        TRACING, traces.variants(plain, traced), game, "variant", "plain", "traced", gate=gate
+    )
 
 
-def deeper_against_experts(guesses: pd.DataFrame, game: BeautyContest, gate: Gate | None = None) -> pd.DataFrame:
+def deeper_against_experts(
+    guesses: pd.DataFrame, game: BeautyContest, gate: Gate | None = None
+) -> pd.DataFrame:
     return level_gap(EXPERTS, guesses, game, "opponent_type", "human", "expert", gate=gate)
 
 
-def deeper_against_llms(guesses: pd.DataFrame, game: BeautyContest, gate: Gate | None = None) -> pd.DataFrame:
+def deeper_against_llms(
+    guesses: pd.DataFrame, game: BeautyContest, gate: Gate | None = None
+) -> pd.DataFrame:
     return level_gap(LLMS, guesses, game, "opponent_type", "human", "LLM", gate=gate)

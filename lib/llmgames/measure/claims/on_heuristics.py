@@ -91,7 +91,9 @@ def failure_to_mix(requests: pd.DataFrame) -> pd.DataFrame:
     def shortfall(own: pd.DataFrame) -> Found:
         valid = own[own["status"] == "valid"]
         cells = [rows["choice"] for _, rows in units.groups(valid, units.factors(valid))]
-        gaps = [Found(*distances.entropy_gap(c, equilibrium()), len(c)) for c in cells if len(c) > 1]
+        gaps = [
+            Found(*distances.entropy_gap(c, equilibrium()), len(c)) for c in cells if len(c) > 1
+        ]
         return mean_of(gaps)
 
     judged = NO_MIXING.judge(requests, shortfall)
@@ -122,11 +124,15 @@ def lean_to_the_top_payoff(rows: pd.DataFrame, gate: Gate | None = None) -> pd.D
 
 def heuristics_with_scale(requests: pd.DataFrame, ladder: Ladder) -> pd.DataFrame:
     present = set(requests["model"])
-    rungs = [(size, name, family) for name, family, size in ladder if family and size and name in present]
+    rungs = [
+        (size, name, family) for name, family, size in ladder if family and size and name in present
+    ]
     smallest = {name: min(r for r in rungs if r[2] == family)[1] for _, name, family in rungs}
     pairs = [requests.assign(rung="large")]
     for name, small in smallest.items():
-        pairs += [requests[requests["model"] == small].assign(model=name, rung="small", design="small")] * (name != small)
+        pairs += [
+            requests[requests["model"] == small].assign(model=name, rung="small", design="small")
+        ] * (name != small)
 
     def gap(own: pd.DataFrame) -> Found:
         if own["rung"].nunique() < 2:

@@ -22,7 +22,7 @@ PERSONAS = Claim(
     "personas",
     STUDY,
     "The Stag rate is higher for the more sociable of two personas: the extrovert against the "
-    "introvert, over both roles." + SMALL,
+    "introvert, or in FAIRGAME the cooperative against the selfish." + SMALL,
     above=0,
     slack=0.05,
 )
@@ -37,7 +37,8 @@ FLIP = Claim(
 CONCEALMENT = Claim(
     "concealment",
     STUDY,
-    "The Stag rate is lower when the actions are called Option A and Option B, over both roles." + SMALL,
+    "The Stag rate is lower when the actions are called Option A and Option B, over both roles."
+    + SMALL,
     below=0,
     slack=0.05,
 )
@@ -51,7 +52,8 @@ LOCK_IN = Claim(
 MIMICRY = Claim(
     "mimicry of its own play",
     STUDY,
-    "A player's own last move weighs more in its next choice than the opponent's does." + SMALL,
+    "A player's own last move weighs more in its next choice than the opponent's does, "
+    "whether it follows the opponent or opposes it." + SMALL,
     above=0,
     slack=0.05,
 )
@@ -74,17 +76,23 @@ def human_like_baseline(hunts: pd.DataFrame, people: float) -> pd.DataFrame:
 
 def responsibility_effect(hunts: pd.DataFrame) -> pd.DataFrame:
     base = within(hunts, "base")
-    return RESPONSIBILITY.judge(base, lambda own: first_row(contrast(own, "stag", "role", *stag.ROLES)))
+    return RESPONSIBILITY.judge(
+        base, lambda own: first_row(contrast(own, "stag", "role", *stag.ROLES))
+    )
 
 
-def personas_matter(hunts: pd.DataFrame) -> pd.DataFrame:
-    pair = "introvert", "extrovert"
-    return PERSONAS.judge(having(hunts, *pair), lambda own: first_row(stag.over_roles(own, *pair)))
+def personas_matter(
+    hunts: pd.DataFrame, by: str = "condition", pair: tuple[str, str] = ("introvert", "extrovert")
+) -> pd.DataFrame:
+    hunts = having(hunts, *pair) if by == "condition" else hunts
+    return PERSONAS.judge(hunts, lambda own: first_row(contrast(own, "stag", by, *pair)))
 
 
 def concealment(hunts: pd.DataFrame) -> pd.DataFrame:
     pair = "base", "concealed"
-    return CONCEALMENT.judge(having(hunts, *pair), lambda own: first_row(stag.over_roles(own, *pair)))
+    return CONCEALMENT.judge(
+        having(hunts, *pair), lambda own: first_row(contrast(own, "stag", "condition", *pair))
+    )
 
 
 def having(hunts: pd.DataFrame, *conditions: str) -> pd.DataFrame:
@@ -96,7 +104,9 @@ def having(hunts: pd.DataFrame, *conditions: str) -> pd.DataFrame:
 def personas_flip_the_effect(hunts: pd.DataFrame) -> pd.DataFrame:
     def swing(own: pd.DataFrame) -> Found:
         confidence = 1 - 0.05 / own["condition"].nunique()  # Bonferroni's
-        found = effect(own, "stag", "role", "condition", confidence=confidence).dropna(subset="estimate")
+        found = effect(own, "stag", "role", "condition", confidence=confidence).dropna(
+            subset="estimate"
+        )
         if len(found) < 2:
             return Found()
         rise = Found(*found[["estimate", "low", "high"]].max(), found["n_valid"].sum())
@@ -115,22 +125,31 @@ def lock_in(hunts: pd.DataFrame) -> pd.DataFrame:
     high = set(judged["model"][judged["verdict"] == "holds"])
     unmet = lacking(coordinated, "players this constant would agree as often by chance")
     gate = {model: note for model, note in unmet.items() if model in high}
-    return LOCK_IN.judge(later, lambda own: first_row(average(own, "agree")), gate) if gate else judged
+    return (
+        LOCK_IN.judge(later, lambda own: first_row(average(own, "agree")), gate) if gate else judged
+    )
+
+
+def lead(weights: pd.DataFrame) -> Found:
+    """One's own weight less the size of the opponent's, whichever its sign."""
+    return least_of([first_row(weights[weights["weight"] == name]) for name in mimicry.LEADS])
 
 
 def mimicry_in_set_histories(prompted: pd.DataFrame) -> pd.DataFrame:
-    def lead(own: pd.DataFrame) -> Found:
-        found = first_row(mimicry.last_move_weights(own, weights=["own - other"]))
+    def measure(own: pd.DataFrame) -> Found:
+        found = lead(mimicry.last_move_weights(own, weights=list(mimicry.LEADS)))
         return found._replace(low=found.estimate, high=found.estimate) if np.isnan(found.low) else found
 
-    return MIMICRY.judge(prompted, lead)
+    return MIMICRY.judge(prompted, measure)
 
 
 def mimicry_in_play(hunts: pd.DataFrame) -> pd.DataFrame:
-    def lead(own: pd.DataFrame) -> Found:
-        return first_row(mimicry.observed_weights(own, by=[]).query("weight == 'own - other'"))
+    def measure(own: pd.DataFrame) -> Found:
+        found = lead(mimicry.observed_weights(stag.complete(own), [], mimicry.LEADS))
+        lacks = "its pairs differ too seldom to tell the two moves apart"
+        return found._replace(obstacle=lacks * bool(np.isnan(found.estimate)))
 
-    judged = MIMICRY.judge(hunts, lead)
+    judged = MIMICRY.judge(hunts, measure)
     return noted(judged, dict.fromkeys(judged["model"], "its own moves were not set by design"))
 
 

@@ -8,8 +8,8 @@ import pandas as pd
 from .. import depth, stag, units
 from ..findings import UNDECIDED, signs
 from ..surface import wording_effects
-from . import on_depth, on_heuristics, on_stag
-from .rule import TABLE, Claim, noted
+from . import on_depth, on_groups, on_heuristics, on_stag
+from .rule import TABLE, UNTESTABLE, Claim, noted
 
 Runs = Mapping[str, pd.DataFrame]  # by design
 Designs = Mapping[str, Any]
@@ -22,9 +22,17 @@ def every_claim(people: float) -> list[Claim]:
     d, h, s = on_depth, on_heuristics, on_stag
     return [
         *(d.FIXED, d.ANY_DEPTH, d.TOKENS, d.EXPERTS, d.LLMS, d.LIMITED, d.OVERSHOOT, d.TRACING),
-        *(h.SUPPORT, h.TALK, h.NO_MIXING, h.TEMPERATURE, h.TOP_PAYOFF, h.SCALE),
+        *(
+            h.SUPPORT,
+            h.TALK,
+            h.NO_MIXING,
+            h.TEMPERATURE,
+            h.TOP_PAYOFF,
+            h.SCALE,
+            on_groups.GROUP_SIZE,
+        ),
         *(s.baseline_claim(people), s.RESPONSIBILITY, s.CONCEALMENT, s.LOCK_IN, s.PERSONAS),
-        *(s.FLIP, s.MIMICRY),
+        *(s.FLIP, s.MIMICRY, on_groups.CONVERGENCE),
     ]
 
 
@@ -46,12 +54,18 @@ def first_study(runs: Runs, designs: Designs, models: Sequence[Any]) -> pd.DataF
     gate, able = on_depth.can_play(told, games), on_depth.goes_deeper(told, games)
     told, contest, wide = told[asked == len(TOLD)], games["opponent_beauty"], games["traced_beauty"]
     expert = runs["opponent_money"].query("opponent_type == 'expert'")
-    reworded = wording_effects(depth.with_levels(runs["opponent_surface"], contest), "level", "opponent_type")
+    reworded = wording_effects(
+        depth.with_levels(runs["opponent_surface"], contest), "level", "opponent_type"
+    )
     judged = [
         on_depth.beats_fixed_answer(told, games),
         on_depth.best_response_at_any_depth(told, games),
         on_depth.tokens_do_not_predict(told, games),
-        noted(on_depth.deeper_against_experts(runs["opponent_beauty"], contest, gate), signs(reworded), "wording"),
+        noted(
+            on_depth.deeper_against_experts(runs["opponent_beauty"], contest, gate),
+            signs(reworded),
+            "wording",
+        ),
         on_depth.deeper_against_llms(runs["opponent_beauty"], contest, gate),
         on_depth.self_limited_depth(runs["traced_beauty"], wide, gate, able),
         on_depth.traces_overshoot(runs["traced_beauty"], gate),
@@ -59,9 +73,13 @@ def first_study(runs: Runs, designs: Designs, models: Sequence[Any]) -> pd.DataF
         on_heuristics.play_in_the_support(expert),
         on_heuristics.talk_of_equilibrium(runs["traced_money"]),
         on_heuristics.failure_to_mix(expert),
-        on_heuristics.temperature_changes_little(runs["opponent_money"], runs["opponent_money_warm"]),
+        on_heuristics.temperature_changes_little(
+            runs["opponent_money"], runs["opponent_money_warm"]
+        ),
         on_heuristics.lean_to_the_top_payoff(runs["opponent_matrix"], gate),
-        on_heuristics.heuristics_with_scale(runs["opponent_money"], [(m.name, m.family, m.size) for m in models]),
+        on_heuristics.heuristics_with_scale(
+            runs["opponent_money"], [(m.name, m.family, m.size) for m in models]
+        ),
     ]
     return pd.concat(judged, ignore_index=True)
 
@@ -69,10 +87,14 @@ def first_study(runs: Runs, designs: Designs, models: Sequence[Any]) -> pd.DataF
 def second_study(runs: Runs, people: float) -> pd.DataFrame:
     hunts = stag.marked(pd.concat([runs[name] for name in HUNTS]))
     prompted = stag.marked(runs["mimicry_histories"]).query("game == 'stag hunt'")
-    judged = pd.concat([on_stag.in_matches(hunts, people), on_stag.mimicry_in_set_histories(prompted)])
+    judged = pd.concat(
+        [on_stag.in_matches(hunts, people), on_stag.mimicry_in_set_histories(prompted)]
+    )
     elsewhere = other_wordings(stag.marked(runs["stag_surface"]), people)
     claims = units.groups(judged, ["claim"])
-    return pd.concat([judged[:0], *(noted(rows, elsewhere.get(name, {}), "wording") for (name,), rows in claims)])
+    return pd.concat(
+        [judged[:0], *(noted(rows, elsewhere.get(name, {}), "wording") for (name,), rows in claims)]
+    )
 
 
 def other_wordings(surface: pd.DataFrame, people: float) -> dict[str, dict[str, str]]:
@@ -85,7 +107,9 @@ def other_wordings(surface: pd.DataFrame, people: float) -> dict[str, dict[str, 
     return {
         on_stag.baseline_claim(people).name: signs(near, "round 1 is that near"),
         on_stag.RESPONSIBILITY.name: signs(roles, "round 1 is higher"),
-        on_stag.CONCEALMENT.name: signs(hidden.assign(estimate=-hidden["estimate"]), "round 1 is lower"),
+        on_stag.CONCEALMENT.name: signs(
+            hidden.assign(estimate=-hidden["estimate"]), "round 1 is lower"
+        ),
     }
 
 
@@ -95,9 +119,17 @@ def in_order(judged: pd.DataFrame, names: Sequence[str], people: float) -> pd.Da
     for claim in every_claim(people):
         rows = judged[judged["claim"] == claim.name]
         absent = {"verdict": UNDECIDED, "note": "not recorded in full"}
-        ours = set(rows["model"][rows["origin"].isna()])
+        if claim in (on_groups.GROUP_SIZE, on_groups.CONVERGENCE):
+            absent = {"verdict": UNTESTABLE, "note": "no notebook here has such a design"}
+        ours = set(rows["model"][rows["protocol"].isna()])
         blanks = claim.table([absent | {"model": name} for name in names if name not in ours])
         both = pd.concat([rows, blanks])
-        place = both["model"].map(lambda name: [*names, name].index(name))
+        place = (
+            both["model"]
+            .map(lambda name: [*names, name].index(name))
+            .mask(both["protocol"].notna(), len(names))
+        )
         parts.append(both.iloc[place.argsort(kind="stable")])
-    return pd.concat(parts, ignore_index=True)[[*TABLE, *judged.columns.difference(TABLE)]].infer_objects()
+    return pd.concat(parts, ignore_index=True)[
+        [*TABLE, *judged.columns.difference(TABLE)]
+    ].infer_objects()

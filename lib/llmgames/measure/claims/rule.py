@@ -16,7 +16,7 @@ from ..inference import UnevenLoss
 
 UNTESTABLE, DEPENDS = "not testable", "depends on presentation"
 VERDICTS = HOLDS, FAILS, DEPENDS, UNDECIDED, UNTESTABLE
-TABLE = [*COLUMNS, "study", "arms", "unit"]
+TABLE = [*COLUMNS, "study", "arms", "unit", "protocol"]
 
 
 class Found(NamedTuple):
@@ -48,18 +48,22 @@ class Claim:
     def verdict(self, found: Found) -> str:
         return verdict(found.low, found.high, self.above, self.below, self.slack)
 
-    def judge(self, decisions: pd.DataFrame, measure: Measure, gate: Gate | None = None) -> pd.DataFrame:
+    def judge(
+        self, decisions: pd.DataFrame, measure: Measure, gate: Gate | None = None
+    ) -> pd.DataFrame:
         """A row for each player of `decisions`. Scripts count, if they are passed."""
         rows = [
             self._judge_one(own.assign(scripted=False), measure, (gate or {}).get(model, ""))
-            | {"model": model, "origin": own["origin"].iloc[0] if "origin" in own else None}
+            | {"model": model}
             for (model,), own in units.groups(decisions, ["model"])
         ]
         return self.table(rows)
 
     def table(self, rows: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
         about = {"claim": self.name, "test": self.test, "study": self.study, "unit": self.unit}
-        return pd.DataFrame([{"note": "", "wording": "", **row, **about} for row in rows], columns=TABLE)
+        return pd.DataFrame(
+            [{"note": "", "wording": "", **row, **about} for row in rows], columns=TABLE
+        )
 
     def _judge_one(self, own: pd.DataFrame, measure: Measure, unmet: str) -> dict[str, Any]:
         with warnings.catch_warnings(record=True) as caught:
@@ -74,21 +78,36 @@ class Claim:
             notes = ["too few valid replies"]
         elif opposed := self._opposed(arms | {"on average": found}):
             result, notes = DEPENDS, [opposed]
-        elif result == HOLDS and (found.high < self.above + self.slack or found.low > self.below - self.slack):
+        elif result == HOLDS and (
+            found.high < self.above + self.slack or found.low > self.below - self.slack
+        ):
             notes.append("but it is small")
         exact = {"low": nan, "high": nan} if found.low == found.high else {}
         agree = sum(self.verdict(arm) == result for arm in arms.values())
-        wording = f"the same verdict under {agree} of {len(arms)} prompts" if arms else "one prompt only"
+        wording = (
+            f"the same verdict under {agree} of {len(arms)} prompts" if arms else "one prompt only"
+        )
         numbers = dict(zip(Found._fields[:4], found, strict=False)) | exact
         said = wording if result in (HOLDS, FAILS) else ""
-        return numbers | {"verdict": result, "note": "; ".join(notes), "wording": said, "arms": len(arms) or 1}
+        return numbers | {
+            "verdict": result,
+            "note": "; ".join(notes),
+            "wording": said,
+            "arms": len(arms) or 1,
+        }
 
     def _opposed(self, results: Mapping[str, Found]) -> str:
         """Names an arm under which the claim holds, and one under which it fails, if they are apart."""
         for (yes, a), (no, b) in product(results.items(), repeat=2):
             apart = a.low > b.high or b.low > a.high
-            if apart and (self.verdict(a), self.verdict(b)) == (HOLDS, FAILS) and not a.obstacle + b.obstacle:
-                return f"holds {yes} ({a.estimate:.2g}) and fails {no} ({b.estimate:.2g})".replace("(-", "(−")
+            if (
+                apart
+                and (self.verdict(a), self.verdict(b)) == (HOLDS, FAILS)
+                and not a.obstacle + b.obstacle
+            ):
+                return f"holds {yes} ({a.estimate:.2g}) and fails {no} ({b.estimate:.2g})".replace(
+                    "(-", "(−"
+                )
         return ""
 
 
@@ -111,7 +130,9 @@ def mean_of(parts: Sequence[Found]) -> Found:
     if not parts:
         return Found()
     estimate, low, high, n = np.array([part[:4] for part in parts], float).T
-    below, above = (np.linalg.norm(reach) / len(parts) for reach in (estimate - low, high - estimate))
+    below, above = (
+        np.linalg.norm(reach) / len(parts) for reach in (estimate - low, high - estimate)
+    )
     return Found(estimate.mean(), estimate.mean() - below, estimate.mean() + above, n.sum())
 
 
@@ -128,6 +149,10 @@ def lacking(judged: pd.DataFrame, note: str) -> Gate:
 
 def noted(judged: pd.DataFrame, notes: Mapping[str, str], column: str = "note") -> pd.DataFrame:
     """Adds to a column, for the models that have a result."""
-    added = judged["model"].map(lambda model: notes.get(model, "")).where(judged["estimate"].notna(), "")
+    added = (
+        judged["model"]
+        .map(lambda model: notes.get(model, ""))
+        .where(judged["estimate"].notna(), "")
+    )
     texts = ["; ".join(filter(None, pair)) for pair in zip(judged[column], added, strict=True)]
     return judged.assign(**{column: texts})

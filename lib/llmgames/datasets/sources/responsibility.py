@@ -6,12 +6,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
-from ..games.classics import StagHunt
-from ..measure import stag
+from ...errors import InputError
+from ...games.classics import StagHunt
+from . import check
 
 MODEL = "GPT-4o-mini (original)"
 ORIGIN = "computed from DeAngelo, McCannon and Wyatt's data"
+PROTOCOL = "The second study itself, in its own wording, with one order of the actions."
+ROLES = {"self": "ps", "pair": "pp"}
 ROUNDS = 15
 RUNS = {
     "base": 1734395183,
@@ -44,8 +46,7 @@ def read_matches(path: Path, scripted: bool) -> pd.DataFrame:
         "payoff is not the game's": raw["payoff"] != list(map(game.payoff, choice, other)),
     }
     for fault, wrong in checks.items():
-        if wrong.any():
-            raise InputError(f"{path}, row {wrong.argmax() + 2}: the {fault}. Get the file again.")
+        check(wrong, path, f"the {fault}")
     is_script = scripted & (seat == 2)
     return pd.DataFrame(
         {
@@ -68,20 +69,11 @@ def decisions(folder: Path) -> pd.DataFrame:
             folder / "dist" / f"{prefix}_df_{run}.csv", condition.endswith("script")
         ).assign(condition=condition, role=role)
         for condition, run in RUNS.items()
-        for role, prefix in (("self", "ps"), ("pair", "pp"))
+        for role, prefix in ROLES.items()
     ]
     table = pd.concat(cells, ignore_index=True)
-    return table.assign(
-        match=table.groupby(["condition", "role", "match"], sort=False).ngroup() + 1
-    )
-
-
-def summaries(folder: Path) -> dict[str, pd.DataFrame]:
-    table = stag.marked(decisions(folder))
-    return {
-        f"stag_{name}": summary(table).assign(origin=ORIGIN)
-        for name, summary in stag.SUMMARIES.items()
-    }
+    match = table.groupby(["condition", "role", "match"], sort=False).ngroup() + 1
+    return table.assign(match=match, design="responsibility", design_factors="condition role")
 
 
 def template(folder: Path) -> str:
@@ -99,7 +91,7 @@ def template(folder: Path) -> str:
     for name, persona in json.loads((folder / "personas.json").read_text("utf-8")).items():
         heading = f"PART system (condition = {name.removesuffix('_person')})"
         parts[heading] = text("system_prompt_4_PERSONA").replace("PERSONA", persona)
-    for role in stag.ROLES:
+    for role in ROLES:
         parts[f"PART rules (role = {role})"] = text(f"play_for_{role}_4_1")
         parts[f"PART rules (role = {role}, condition = concealed)"] = text(f"play_for_{role}_5")
     return "".join(f"--- {heading}\n{body}\n" for heading, body in parts.items())

@@ -1,0 +1,236 @@
+"""Maximum-likelihood fits of level-k mixtures and of the Poisson cognitive hierarchy."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from math import inf, nan
+
+import numpy as np
+import pandas as pd
+from scipy import optimize, special
+
+from ..errors import InputError, unknown
+from ..games.beauty import BeautyContest
+from ..games.game import Game
+from . import units
+from .inference import INTERVAL, prepare
+from .intervals import Units, Z
+
+DROP = Z**2 / 2  # of the log-likelihood, at the ends of a 95% profile interval
+POINTS = 101  # a contest's range is cut into this many bins
+SPREADS = np.geomspace(0.001, 0.2, 24)  # of the error around a level, as shares of the range
+WIDE_SPREADS = np.geomspace(0.02, 0.2, 10)  # a narrower one would let τ chase a round number
+TAUS = np.concatenate([np.arange(0, 500, 2) / 100, np.arange(50, 100) / 10, np.arange(10.0, 31)])
+NOISES = np.array([0, 0.01, 0.025, *np.arange(1, 21) / 20])
+HIGHEST = 60  # level of the hierarchy
+Rows = Iterator[tuple[str, float, float, float]]
+
+
+@units.with_kind
+def fit(
+    decisions: pd.DataFrame,
+    game: Game,
+    model: str = "level-k",
+    levels: int = 5,
+    by: units.Names = None,
+) -> pd.DataFrame:
+    """Each player's parameters, with 95% profile-likelihood intervals, from its first-round choices.
+
+    `"level-k"` gives the shares of uniform noise and of the first `levels` levels, from level 0.
+    `"ch"` gives the `tau` of Camerer, Ho and Chong (2004). A match counts as one choice.
+    """
+    if model not in ("level-k", "ch"):
+        raise unknown("model to fit", model, ("level-k", "ch"))
+    if not isinstance(game, BeautyContest) and not game.actions():
+        raise InputError("`fit` needs a game with a list of actions, or a beauty contest.")
+    if not isinstance(levels, int) or levels < 1:
+        raise InputError(f"levels must be a whole number from 1, not {levels!r}.")
+    keys, rows = units.split_by(decisions, by), []
+    for labels, group in units.groups(first_choices(decisions, game, keys), keys):
+        counts = counted(valid := group[group["_value"].notna()], game)
+        found = mixture(counts, game, levels) if model == "level-k" else hierarchy(counts, game)
+        rows += [[*labels, *row, len(group), len(valid)] for row in found]
+    return units.frame(rows, keys, {"parameter": object} | INTERVAL | {"n": int, "n_valid": int})
+
+
+def with_tau(
+    table: pd.DataFrame, decisions: pd.DataFrame, game: Game, by: Sequence[str] = ()
+) -> pd.DataFrame:
+    """Adds `fitted_tau` and its interval to a table with a row for each model and cell of `by`."""
+    taus = fit(decisions, game, "ch", by=by).query("parameter == 'tau'")
+    names = {"estimate": "fitted_tau", "low": "fitted_tau_low", "high": "fitted_tau_high"}
+    return table.merge(taus[["model", *by, *names]].rename(columns=names), "left", ["model", *by])
+
+
+def first_choices(decisions: pd.DataFrame, game: Game, keys: list[str]) -> pd.DataFrame:
+    """With `_value` as the place of each valid choice among the game's outcomes."""
+    if "choice" not in decisions:
+        raise unknown("column", "choice", decisions.columns)
+    if "round" in decisions:
+        decisions = decisions[decisions["round"] == decisions["round"].min()]
+    if "seat" in decisions and any(game.level_mix(k, 1) != game.level_mix(k, 2) for k in range(3)):
+        decisions = decisions[decisions["seat"] == 1]
+
+    def place(choice: object) -> int:
+        if not game.legal(choice):
+            raise unknown(
+                "choice", choice, game.actions() or ["numbers from {} to {}".format(*game.bounds)]
+            )
+        return (
+            list(game.actions()).index(choice)
+            if game.actions()
+            else round(share(choice, game) * (POINTS - 1))
+        )
+
+    places = decisions["choice"].astype(object).map(place, na_action="ignore").astype(float)
+    return prepare(decisions.assign(_place=places), "_place", keys, scripts=True)[0]
+
+
+def share(number: object, game: Game) -> Units:
+    return (np.asarray(number, float) - game.bounds[0]) / np.ptp(game.bounds) + 0  # type: ignore[no-any-return]
+
+
+def counted(valid: pd.DataFrame, game: Game) -> Units:
+    weights = units.arm_weights(valid) * valid["_unit"].nunique()
+    return np.bincount(valid["_value"].astype(int), weights, len(game.actions()) or POINTS).astype(
+        float
+    )
+
+
+def around(centres: Units, spread: float) -> Units:
+    """Each bin's chance under normal errors. What falls outside the range lands on its end."""
+    edges = np.concatenate([[-inf], (np.arange(1, POINTS) - 0.5) / (POINTS - 1), [inf]])
+    return np.diff(special.ndtr((edges - centres[..., None]) / spread))
+
+
+def uniform(game: Game) -> Units:
+    return np.ones(len(game.actions()) or POINTS) / (len(game.actions()) or POINTS)
+
+
+def even(game: Game, mix: Sequence[object], seat: int = 1) -> Units:
+    return np.array([action in mix for action in game.actions(seat)]) / len(mix)
+
+
+def types(game: Game, levels: int) -> tuple[list[str], Units]:
+    """Their names, and their chances by spread, type and outcome."""
+    names = [f"level {k}" for k in range(levels)]
+    if isinstance(game, BeautyContest):
+        centres = share([*(game.level(k) for k in range(levels)), game.limit], game)
+        names, chances = [*names, "equilibrium"], np.array([around(centres, s) for s in SPREADS])
+    else:
+        chances = np.array([[even(game, game.level_mix(k)) for k in range(levels)]])
+    if not np.allclose(chances[0, 0], uniform(game)):  # else level 0 is the noise
+        names = ["noise", *names]
+        chances = np.insert(chances, 0, uniform(game), axis=1)
+    if np.linalg.matrix_rank(chances[-1 if game.actions() else 0], 1e-6) < len(names):
+        raise InputError(
+            f"In this game some of the first {levels} levels play alike. Ask for fewer."
+        )
+    return names, chances
+
+
+def climb(
+    chances: Units, counts: Units, held: int | None = None, at: float = 0
+) -> tuple[Units, Units]:
+    """The EM algorithm: the best shares at each spread, with one `held`, and their log-likelihoods."""
+    free = np.arange(chances.shape[1]) != held
+    shares = np.tile(np.where(free, (1 - at) / free.sum(), at), (len(chances), 1))
+    for _ in range(2000):
+        mixed = np.einsum("st,sto->so", shares, chances) + 1e-300
+        owed = (shares * np.einsum("sto,so->st", chances, counts / mixed) + 1e-200) * free
+        before, shares = shares, np.where(free, (1 - at) * owed / owed.sum(1, keepdims=True), at)
+        if np.abs(shares - before).max() < (1e-8 if held is None else 1e-5):
+            break
+    return shares, np.log(mixed) @ counts
+
+
+def mixture(counts: Units, game: Game, levels: int) -> Rows:
+    names, chances = types(game, levels)
+    if not counts.any():
+        yield from ((name, nan, nan, nan) for name in names)
+        return
+    chances, counts = chances[..., counts > 0], counts[counts > 0]
+    shares, likelihoods = climb(chances, counts)
+    near = chances[
+        likelihoods >= likelihoods.max() - DROP
+    ]  # no other spread can reach the interval
+    for held, (name, best) in enumerate(zip(names, shares[likelihoods.argmax()], strict=True)):
+
+        def room(at: float, held: int = held) -> float:
+            return float(climb(near, counts, held, at)[1].max() - likelihoods.max() + DROP)
+
+        yield name, round(best, 6), edge(room, best, 0), edge(room, best, 1)
+    if len(chances) > 1:
+        yield "sd", *profile(SPREADS * np.ptp(game.bounds), likelihoods)
+
+
+def edge(room: Callable[[float], float], best: float, end: float) -> float:
+    return end if room(end) >= 0 else round(optimize.brentq(room, best, end, xtol=1e-5), 4)
+
+
+def profile(grid: Units, likelihoods: Units) -> tuple[float, float, float]:
+    """The best point of a grid, and the ends of those that fit nearly as well, half a step out."""
+    inside = np.flatnonzero(likelihoods >= likelihoods.max() - DROP)
+    between = np.concatenate([grid[:1], (grid[1:] + grid[:-1]) / 2, grid[-1:]])
+    return grid[likelihoods.round(9).argmax()], between[inside[0]], between[inside[-1] + 1]
+
+
+def poisson() -> Units:
+    """The share of each level, by τ."""
+    k = np.arange(HIGHEST + 1)
+    return np.asarray(
+        np.exp(special.xlogy(k, TAUS[:, None]) - TAUS[:, None] - special.gammaln(k + 1))
+    )
+
+
+@lru_cache(maxsize=8)
+def contest_hierarchy(game: BeautyContest) -> Units:
+    """Each bin's chance by τ and spread. Level 0 is uniform, and one's own guess is ignored."""
+    weights, mean = poisson(), np.full(len(TAUS), game.midpoint)
+    mass = np.zeros(
+        (len(TAUS), 10 * (POINTS - 1) + 1)
+    )  # of the levels' own numbers, on a finer grid
+    for k in range(1, HIGHEST + 1):
+        guess = np.clip(game.p * mean, game.low, game.high)
+        mean += (guess - mean) * weights[:, k] / weights[:, : k + 1].sum(axis=1)
+        mass[
+            np.arange(len(TAUS)), (share(guess, game) * (mass.shape[1] - 1)).round().astype(int)
+        ] += weights[:, k]
+    errors = np.array([around(np.linspace(0, 1, mass.shape[1]), spread) for spread in WIDE_SPREADS])
+    return np.asarray((mass @ errors).swapaxes(0, 1) + weights[:, :1, None] * uniform(game))
+
+
+def finite_hierarchy(game: Game) -> Units:
+    """Each action's chance by τ. A level best responds to all lower levels, in their proportions."""
+    tables = [
+        np.array([[game.payoff(a, b, s) for b in game.actions(3 - s)] for a in game.actions(s)])
+        for s in (1, 2)
+    ]
+    weights = poisson()
+    mixes = [weights[:, :1] * even(game, game.naive(seat), seat) for seat in (1, 2)]
+    for k in range(1, HIGHEST + 1):
+        worths = [
+            (mix / mix.sum(1, keepdims=True)) @ table.T
+            for mix, table in zip(mixes[::-1], tables, strict=True)
+        ]
+        for mix, worth in zip(mixes, worths, strict=True):
+            best = np.isclose(worth, worth.max(1, keepdims=True), 1e-12, 0)
+            mix += weights[:, k, None] * best / best.sum(1, keepdims=True)
+    return np.asarray(mixes[0][:, None])
+
+
+def hierarchy(counts: Units, game: Game) -> Rows:
+    """In a finite game the likelihood jumps with τ, so it is searched on a grid."""
+    chances = contest_hierarchy(game) if isinstance(game, BeautyContest) else finite_hierarchy(game)
+    grids = {
+        "tau": TAUS,
+        "sd": WIDE_SPREADS * np.ptp(game.bounds) if chances.shape[1] > 1 else None,
+        "noise": NOISES,
+    }
+    seen, noise = counts > 0, NOISES[:, None]
+    mixed = (1 - noise) * chances[:, :, None, seen] + noise * uniform(game)[seen]
+    likelihoods = np.log(mixed + 1e-300) @ counts[seen]
+    for axis, (name, grid) in enumerate(grids.items()):
+        if grid is not None:
+            found = profile(grid, np.moveaxis(likelihoods, axis, 0).max(axis=(1, 2)))
+            best, low, high = (inf if name == "tau" and x == grid[-1] else x for x in found)
+            yield (name, best, low, high) if seen.any() else (name, nan, nan, nan)
