@@ -48,13 +48,6 @@ def enrol(compendium, server, *names, extra=""):
             roster.write(f'[{name}]\nid = "openai/{name}"\napi_base = "{server.url}/v1"\n{extra}\n')
 
 
-def enrol_shipped(compendium):
-    """Notebooks name these; here they have no replies."""
-    (compendium / "data/models.toml").write_text(
-        "".join(f'["SmolLM2-{size}"]\nid = "local/x/{size}"\n' for size in ("360M", "1.7B"))
-    )
-
-
 def succeeds(compendium, *arguments):
     done = llmgames(compendium, *arguments)
     assert done.returncode == 0, done.stderr
@@ -67,7 +60,7 @@ def test_eight_planted_models_come_out_of_the_first_studys_notebooks(compendium,
         enrol(compendium, server, name, extra=f'family = "planted"\nsize = {size}')
     enrol(compendium, server, "silent", extra='temperature = "ignored"')
     chosen = ["00", "01", "02", "03", "04", "--models", ",".join([*DEPTHS, "silent"])]
-    succeeds(compendium, "collect", *chosen, "--size", "pilot")
+    succeeds(compendium, "collect", *chosen, "-p", "trials=1")
     sent = len(server.seen)
     succeeds(compendium, "paper", *chosen)
     results = compendium / "results"
@@ -96,14 +89,13 @@ def test_eight_planted_models_come_out_of_the_first_studys_notebooks(compendium,
     assert set(traced["backtracking"][list(DEPTHS)]) == {1}
     assert set(table("table4_opponents")["modal_level"]["silent"]) == {"no valid replies"}
     page = (results / "report.html").read_text("utf-8")
-    assert "silent 0 of 60" in page and "silent is left out, as temperature is ignored" in page
+    assert "silent 0 of 80" in page and "silent is left out, as temperature is ignored" in page
     assert len(figures := list(results.glob("agents_*.png"))) == 9
     assert all(max(imread(figure).shape) < 2000 for figure in figures)
 
 
 def test_sampled_models_run_through_the_second_study_and_the_findings(compendium, server):
     server.answer = planted
-    enrol_shipped(compendium)
     enrol(compendium, server, "depth-3", "silent")
     chosen = ["--models", "depth-3,silent", "-p", "rounds=3"]
     succeeds(compendium, "collect", "05", "06", "08", *chosen, "-p", "trials=1")
@@ -112,12 +104,12 @@ def test_sampled_models_run_through_the_second_study_and_the_findings(compendium
     rates = pd.read_csv(compendium / "out/stag_fig1_replication.csv").set_index("model")
     assert (
         rates.loc[["depth-3", "silent"], ["completed", "started"]].to_numpy().tolist()
-        == [[4, 4]] * 2 + [[0, 4]] * 2
+        == [[16, 16]] * 2 + [[0, 16]] * 2
     )
     page = (compendium / "out/report.html").read_text("utf-8")
-    assert "depth-3 4 of 4 (self), 4 of 4 (pair); silent 0 of 4 (self), 0 of 4 (pair)" in page
+    assert "depth-3 16 of 16 (self), 16 of 16 (pair); silent 0 of 16 (self)" in page
     findings = pd.read_csv(compendium / "out/findings.csv").set_index(["model", "claim"])
-    assert set(findings["verdict"]["silent"]) == {"too little data"}
+    assert set(findings["verdict"]["silent"]) == {"too little data", "not testable"}
     assert findings["verdict"]["GPT-4o-mini (original)", "the responsibility effect"] == "holds"
 
 
@@ -162,6 +154,7 @@ def test_prompts_in_the_first_studys_form_run_from_a_folder(compendium, server, 
     )
     prompts = {seen.prompt for seen in server.seen}
     assert "They are level 4.\n11 of you pick 1250-8761 by $\\text{mean}$ from {A, B}." in prompts
+    assert len(server.seen) == 10 + 2 * 10 + 10 + 5  # the arms that change nothing are dropped
     assert '{\n  "steps": [{"a": 1}]\n}\nAll humans.' in prompts
 
 
@@ -187,7 +180,7 @@ def test_a_failing_notebook_names_its_cell_and_writes_nothing(compendium, failur
         (["paper", "--prompts", "notebooks"], "Unknown prompt file.*stag_hunt.txt"),
         (
             ["paper", "02", "--models", "mine"],
-            "lacks all 150 replies of mine.*llmgames collect --models mine",
+            "lacks all 450 replies of mine.*llmgames collect --models mine",
         ),
         (["init", "."], "never overwrites"),
     ],

@@ -2,9 +2,10 @@ import json
 import re
 
 import llmgames as lg
+import matplotlib
 import pandas as pd
 import pytest
-from llmgames.exhibits import effects, stag, writing
+from llmgames.exhibits import catalogue, effects, stag, writing
 from llmgames.exhibits.folder import Exhibit, Folder, publish
 from llmgames.exhibits.report import write_report
 from llmgames.exhibits.style import Canvas, render
@@ -31,9 +32,10 @@ def test_text_stays_text_in_markdown_and_latex():
 
 def test_in_latex_every_row_stands_under_its_origin_even_past_a_page():
     origins = ["ours"] + ["theirs"] * writing.LATEX_ROWS
-    text = writing.as_latex(pd.DataFrame({"x": range(len(origins)), "origin": origins}), "c")
+    table = pd.DataFrame({"x": range(len(origins)), "y": 0, "origin": origins})
+    text = writing.as_latex(table, "c")
     pages = [re.findall(r"emph\{(\w+)", page) for page in text.split("(continued)")]
-    assert pages == [["ours", "theirs"], ["theirs"]]
+    assert pages == [["Ours", "Theirs"], ["Theirs"]]
 
 
 @pytest.mark.filterwarnings("ignore:Glyph")
@@ -52,7 +54,7 @@ def test_every_rate_of_a_joined_table_is_drawn():
     table = pd.concat(
         [
             roles.assign(model="a", estimate=[0.2, 0.3]),
-            roles.assign(model="Humans", estimate=[0.6, 0.4]),
+            roles.assign(model="them", kind="people", estimate=[0.6, 0.4]),
         ]
     )
     (ax,) = stag.conditions(Canvas(["a"], ["a"]), table).axes
@@ -85,3 +87,31 @@ def test_publishing_replaces_one_notebooks_exhibits_and_keeps_the_rest(tmp_path)
     with pytest.raises(lg.InputError, match="Both b and c write the exhibit kept"):
         publish({"c": write(tmp_path / "clash", "c", "kept")}, out)
     assert json.loads((out / "captions/b.json").read_text())["exhibits"][0]["name"] == "kept"
+
+
+def test_drawing_leaves_matplotlibs_settings_alone():
+    before = dict(matplotlib.rcParams.copy()) | {"backend": None}
+    table = pd.DataFrame({"model": ["a"], "panel": "x", "estimate": 0.1, "low": 0, "high": 0.2})
+    render(effects.forest(Canvas(["a"], ["a"]), table, "x", "panel"), "png")
+    assert dict(matplotlib.rcParams.copy()) | {"backend": None} == before
+
+
+def test_labels_that_look_like_numbers_are_printed_as_written(tmp_path):
+    table = pd.DataFrame({"version": ["1.1", "1.10", "2024.10"], "year": 2024.1, "estimate": 1 / 3})
+    exhibit = Exhibit("versions", "table", "A.", "", "here", None)
+    Folder(tmp_path, "one").add(exhibit, table.assign(low=0.25, high=0.5), None)
+    write_report(tmp_path)
+    cells = re.findall(r"<td[^>]*>(.*?)</td>", (tmp_path / "report.html").read_text("utf-8"))
+    assert {"1.1", "1.10", "2024.10", "2024.1", "0.333 (0.25 to 0.5)"} <= set(cells)
+
+
+@pytest.mark.parametrize(
+    "row, text",
+    [
+        ({"x": -0.123, "low": -0.2, "high": -0.0001}, "−12.3 (−20.0 to +0.0)"),
+        ({"x": 0.5, "low": None, "high": None}, "+50.0"),
+        ({"x": None, "low": 0, "high": 1}, ""),
+    ],
+)
+def test_a_printed_estimate_stands_with_its_interval_if_it_has_one(row, text):
+    assert catalogue.fill("{x:+.1pt} ({low:+.1pt} to {high:+.1pt})", row) == text

@@ -1,5 +1,8 @@
 """Spreadsheets and rosters as people save them."""
 
+import json
+from itertools import count
+
 import llmgames as lg
 import pandas as pd
 import pytest
@@ -163,3 +166,57 @@ def test_every_roster_model_has_a_price_and_accepts_its_own_settings(monkeypatch
             }
         )
         assert client.price is not None or model.retired, model.name
+
+
+def test_a_qualtrics_export_gives_its_respondents_alone(saved):
+    text = 'id,response\nResponse ID,Pick 11 to 20: 17\n"{""ImportId"":""_id""}","{""ImportId"":""QID1""}"\nR_1,19\n'
+    assert list(lg.read_choices(saved(text), lg.MoneyRequest())["choice"]) == [19]
+
+
+def test_prose_in_a_file_is_read_as_a_reply_is(tmp_path):
+    cases = [
+        json.loads(line) for line in (ROOT / "tests/replies.jsonl").read_text("utf-8").splitlines()
+    ]
+    cases = pd.DataFrame(case for case in cases if case["game"] == "money_request")
+    cases[["game", "reply"]].to_csv(tmp_path / "replies.csv", index=False)
+    table = lg.read_choices(tmp_path / "replies.csv", lg.MoneyRequest(), "reply")
+    assert list(table["status"]) == list(cases["status"])
+
+
+def test_a_formatted_cell_far_away_adds_no_rows(tmp_path):
+    book = Workbook()
+    book.active.append(["id", "response"])
+    book.active.append([1, 17])
+    book.active["Z1048576"].number_format = "0.00"
+    book.save(tmp_path / "far.xlsx")
+    assert lg.read_choices(tmp_path / "far.xlsx", lg.MoneyRequest()).shape == (1, 4)
+
+
+@pytest.mark.parametrize(
+    "read", [lg.MatrixGame.read, lg.Prompt.read, lambda path: lg.read_choices(path, lg.StagHunt())]
+)
+def test_a_huge_file_is_refused_unread(tmp_path, read):
+    with (tmp_path / "huge").open("wb") as file:
+        file.truncate(2 * 10**9)
+    with pytest.raises(lg.InputError, match="2,000 MB; the limit is 200 MB"):
+        read(tmp_path / "huge")
+
+
+def test_a_factor_without_end_is_refused():
+    with pytest.raises(lg.InputError, match="over 100,000 levels"):
+        lg.Design("d", lg.StagHunt(), lg.Prompt("{x}"), {"x": count()})
+
+
+def test_a_long_cell_is_read(saved):
+    text = f"id,response\n1,{'So. ' * 40_000}<response>17</response>\n"
+    assert list(lg.read_choices(saved(text), lg.MoneyRequest())["choice"]) == [17]
+
+
+def test_labels_that_are_one_number_stay_apart(saved):
+    table = lg.read_choices(saved("version,response\n1.1,17\n1.10,18\n"), lg.MoneyRequest())
+    assert list(table["version"]) == ["1.1", "1.10"]
+
+
+@pytest.mark.parametrize("text", ["€", "Café £5 – “x”", "€17\n€18\n€19", "鹿 or 兔?"])
+def test_valid_utf8_is_never_taken_for_another_encoding(saved, text):
+    assert lg.Prompt.read(saved(text)).user == text

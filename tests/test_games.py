@@ -1,5 +1,6 @@
 import llmgames as lg
 import pytest
+from llmgames.measure.depth import implied_level
 from pytest import approx
 
 WIDE = lg.BeautyContest(1250, 8761, 0.9)
@@ -131,3 +132,45 @@ def test_noise_sends_a_level_k_player_elsewhere_at_its_rate():
     design = lg.Design("d", lg.MoneyRequest(), lg.Prompt("?"), trials=2000)
     choices = lg.run(design, [lg.LevelK(3, noise=0.3)])["choice"]
     assert (choices == 17).mean() == approx(0.7 + 0.03, abs=0.03)
+
+
+class Cournot(lg.Game):
+    bounds = (0, 120)
+
+    def actions(self, seat=1):
+        return ()
+
+    def payoff(self, choice, other, seat=1):
+        return choice * (120 - choice - other)
+
+
+def test_a_game_on_an_interval_has_levels_best_responses_and_regret():
+    """The best response to q is (120 − q) / 2, and the equilibrium is 40."""
+    game = Cournot()
+    assert [game.level(k) for k in (0, 1, 2, 3, 30)] == approx([60, 30, 45, 37.5, 40], abs=1e-4)
+    assert (game.best_response(33.3), game.best_response(120)) == approx((43.35, 0))
+    assert game.regret(30, 20) == approx(400) and game.correct(45, 1)
+
+
+@pytest.mark.parametrize("scale, shift", [(1e8, 0), (1e-14, 0), (1, 1e10)])
+def test_the_units_of_the_payoffs_change_no_equilibrium(scale, shift):
+    hunt = lg.StagHunt()
+    actions = hunt.actions()
+    game = lg.MatrixGame(
+        {a: {b: shift + scale * hunt.payoff(a, b) for b in actions} for a in actions}
+    )
+    assert game.symmetric_equilibrium()["Stag"] == approx(7 / 8)
+    assert game.pure_equilibria() == hunt.pure_equilibria()
+
+
+def test_with_p_above_one_the_levels_climb_to_the_upper_bound():
+    game = lg.BeautyContest(p=4 / 3)
+    assert [game.level(k) for k in range(5)] == approx([50, 66.667, 88.889, 100, 100], abs=1e-3)
+    assert [implied_level(x, game) for x in (0, 40, 67, 89, 100)] == [0, 0, 1, 2, float("inf")]
+    assert (game.best_response(100), game.pure_equilibria()[-1]) == (100, (100,) * 11)
+
+
+@pytest.mark.parametrize("players", [2, 10])
+def test_an_exact_best_response_is_level_one_in_any_group(players):
+    game = lg.BeautyContest(players=players)
+    assert implied_level(game.best_response(50), game, own_guess=True) == 1

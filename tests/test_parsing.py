@@ -167,3 +167,34 @@ def test_any_text_gets_a_status_and_only_a_legal_choice(text, game):
 @given(NOISE.filter(lambda text: "think" not in text), st.floats(1250, 8761))
 def test_the_last_tags_decide_whatever_came_before(text, number):
     assert lg.parse(f"{text}<response>{number}</response>", WIDE).choice == number
+
+
+@pytest.mark.parametrize(
+    "game, reply, choice",
+    [
+        (HUNT, "Stag, because it pays most", "Stag"),
+        (HUNT, "The opponent's move: Hare", None),
+        (HUNT, "Stag? Let me think.", None),
+        (HUNT, "Stag. No, wait, the other.", None),
+        (MONEY, "Level one: 19", None),
+        (MONEY, "After much thought the answer is $\\boxed{17}$.", 17),
+        (MONEY, "Level 1 gives \\boxed{19}, and I go one lower", None),
+        (MONEY, "◁think▷<response>20</response>◁/think▷18", 18),
+        (CONTEST, "<response>With 11 players, the best guess is zero.</response>", None),
+    ],
+)
+def test_prose_is_read_only_where_it_plainly_states_a_choice(game, reply, choice):
+    assert lg.parse(reply, game).choice == choice
+
+
+def test_a_users_parser_sees_the_text_after_the_thinking_and_is_held_to_the_game():
+    def last_word(text):
+        return text.split()[-1] if text else None
+
+    replies = ["<think>12</think>go 17", "go 21", ""]
+    found = [lg.parse(reply, MONEY, parser=last_word) for reply in replies]
+    assert [(r.choice, r.status) for r in found] == [
+        (17, "valid"),
+        (None, "illegal"),
+        (None, "unreadable"),
+    ]

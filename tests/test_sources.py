@@ -4,22 +4,23 @@ import shutil
 from hashlib import sha256
 
 import llmgames as lg
+import numpy as np
 import pandas as pd
 import pytest
 from examples import ROOT, llmgames
-from llmgames.datasets import lee_kader, responsibility
+from llmgames.datasets import sources as readers
 from llmgames.datasets.download import fetch
+from llmgames.datasets.sources import responsibility
 from llmgames.exhibits.writing import as_csv
-from llmgames.measure import stag
+from llmgames.measure import power, stag, validity
+from llmgames.notebook.summaries import summaries
 from mock_server import Raw
 from pytest import approx
 
 
 @pytest.fixture(scope="module")
 def found(sources):
-    return lee_kader.summaries(sources / "kader-lee") | responsibility.summaries(
-        sources / "responsibility"
-    )
+    return summaries(ROOT / "data/reference", sources)
 
 
 def test_the_committed_summaries_are_what_the_files_give(found):
@@ -135,3 +136,87 @@ def test_a_download_is_pinned_checked_and_made_once(server, tmp_path):
             fetch(manifest, tmp_path, host=server.url) / "x/My data/f.csv"
         ).read_bytes() == b"right"
     assert asked == ["/a/b/c0/My%20data/f.csv"] * 3
+
+
+@pytest.mark.parametrize(
+    "model, known",
+    [
+        ("Claude45Haiku", (0.9353, 0.5663, 0.7870)),
+        ("Gemini25Flash", (0.9847, 0.8037, 0.9530)),
+        ("MistralLarge", (0.9940, 0.1187, 0.5819)),
+        ("OpenAIGPT4o", (0.7610, 0.1067, 0.8619)),
+    ],
+)
+def test_fairgames_stag_hunts(sources, found, model, known):
+    rows = readers.read("fairgame", sources / "fairgame").query(
+        "design == 'stag hunt' and model == @model"
+    )
+    rates = (rows["choice"] == "Stag").groupby(rows["persona"]).mean()
+    agreement = found["claims"].query("claim == 'lock-in' and model == @model")["estimate"].item()
+    assert (len(rows), rows["match"].nunique()) == (6000, 300)
+    assert (*rates, agreement) == approx(known, abs=5e-5)
+
+
+def test_the_swing_over_languages_and_wordings(found):
+    rates = found["frontier_wording"].set_index(["model", "wording"])["estimate"]
+    languages = ["Arabic", "Chinese", "English", "French", "Vietnamese"]
+    assert list(rates["Claude45Haiku"][languages]) == approx(
+        [0.580, 0.911, 0.846, 0.858, 0.559], abs=6e-4
+    )
+    assert list(rates["gemini-1.5-pro"]) == approx([24.5, 31.0, 34.3, 21.6, 47.6])
+
+
+def test_econ_benchs_means_leave_out_the_replies_that_it_stored_as_50(found):
+    table = found["frontier_levels"].query("origin.str.contains('econ-bench')").set_index("model")
+    means = {"o3": 2.1, "gpt-4o-mini": 33, "claude-opus-4-7": 20.67, "claude-sonnet-4-6": 26.77}
+    assert table["mean_choice"][list(means)].to_dict() == approx(means, abs=0.005)
+    assert tuple(table.loc["gpt-5-nano", ["mean_choice", "n_valid", "n"]]) == (0, 28, 30)
+    assert (len(table), len(table.query("at_lower_bound > 0.999 and n_valid == 30"))) == (19, 7)
+
+
+def test_gama_benchs_five_matches_are_five_units(found):
+    table = found["frontier_group_size"].query("panel == 'round'")
+    known = {
+        "gpt-4o": (30.26, 5.72),
+        "gemini-1.5-pro": (29.24, 4.59),
+        "llama-3.1-70b": (40.74, 15.96),
+    }
+    for model, means in known.items():
+        rounds = table[table["model"] == model]["estimate"]
+        assert (rounds.iloc[0], rounds.mean()) == approx(means, abs=0.005)
+    assert set(table["units"]) == {5} and table["model"].nunique() == 12
+
+
+def test_who_picks_zero_in_a_contest_of_two(sources):
+    rows = readers.read("kader-lee", sources / "kader-lee").query("design == 'two-player contest'")
+    group = rows["kind"].mask(rows["model"] == "o1-preview", "o1")
+    counts = (rows["choice"] == 0).groupby(group).agg(["sum", "size"])
+    assert counts.loc[["o1", "model", "people"]].to_numpy().tolist() == [
+        [87, 100],
+        [1, 1500],
+        [14, 132],
+    ]
+    assert rows.query("kind == 'people'")["choice"].mean() == approx(35.58, abs=0.005)
+
+
+def test_the_scoreboard_judges_35_outside_models_on_seven_claims(found):
+    decided = found["claims"].query("verdict in ['holds', 'fails']")
+    assert decided["model"].str.lower().nunique() >= 35 and decided["claim"].nunique() >= 7
+    assert found["claims"][["origin", "protocol"]].notna().all(axis=None)
+
+
+def test_the_default_interval_meets_its_requirements_on_the_original_matches(found):
+    rates = found["stag_inference"].set_index("measure")
+    assert rates["padded"]["coverage"].min() >= 0.93 > rates["newcombe"]["coverage"].min()
+    assert rates["padded"]["false alarms"].max() <= 0.065 < rates["newcombe"]["false alarms"].max()
+
+
+def test_advice_from_a_small_pilot_of_a_skewed_cell_reaches_its_power(sources):
+    """About 300 matches are needed."""
+    hunts = stag.marked(readers.read("responsibility", sources / "responsibility"))
+    units, random = validity.match_means(hunts)["introvert", "pair"], np.random.RandomState(0)
+    pilots = [pd.DataFrame({"x": random.choice(units, 20)}) for _ in range(21)]
+    advice = sorted(
+        lg.matches_needed(pilot, "x", 0.05, simulations=1)["matches"][0] for pilot in pilots
+    )
+    assert power.simulated_power(units, 0.05, int(advice[1]), 400) >= 0.8

@@ -12,7 +12,7 @@ class Format:
     """One line of JSON, under a schema where the model takes one."""
 
     name = "json"
-    words = "as JSON"  # for a caption
+    words = "in JSON"  # for a caption
     structured = True
     weighs = False  # whether a reply gives each action's chance, and not one draw
 

@@ -46,7 +46,7 @@ def forest(
             dots(ax, rows, [place] * len(rows), **look)
         row_labels(ax, names)
         guide(ax, x=0)
-        ax.set_title(wrap(level, 40))
+        ax.set_title(wrap(level, 28))
         if points:
             as_points(ax, "x")
     label_axes(figure, x_label)

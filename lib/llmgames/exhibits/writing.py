@@ -78,6 +78,9 @@ def with_headings(printed: pd.DataFrame) -> list[list[str]]:
     """The header and the rows. To save width, an origin heads its rows, as a row of one cell."""
     if "origin" not in printed or len(printed.columns) < 3:
         return texts(printed, 3)
+    printed = printed.iloc[
+        pd.factorize(printed["origin"], use_na_sentinel=False)[0].argsort(kind="stable")
+    ]
     header, *rows = texts(printed.drop(columns="origin"), 3)
     found, last = [header], ""
     for origin, row in zip(map(cell, printed["origin"]), rows, strict=True):

@@ -82,7 +82,7 @@ def effect(
     if table.empty and not decisions.empty and not scripts:
         raise TooLittleData("The table holds only scripts, which are left out. Pass scripts=True.")
     others = [] if method == "newcombe" else other_factors(table, [*keys, by])
-    rows = []
+    table, rows = table[[*keys, by, *others, "_value", "_unit", "_lost"]], []
     for labels, group in groups(table, keys):
         for level in levels[1:]:
             what = f"{' '.join(map(str, labels))} {by} {level} against {levels[0]}".strip()

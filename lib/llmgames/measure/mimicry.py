@@ -143,7 +143,9 @@ def transitions(decisions: pd.DataFrame) -> pd.DataFrame:
 
 @with_kind
 def observed_weights(
-    decisions: pd.DataFrame, by: Sequence[str] = ("role",), weights: Mapping[str, Sequence[float]] = WEIGHTS
+    decisions: pd.DataFrame,
+    by: Sequence[str] = ("role",),
+    weights: Mapping[str, Sequence[float]] = WEIGHTS,
 ) -> pd.DataFrame:
     """The weights in played matches. One's own move is not randomised there, so also shows type."""
     rows = [

@@ -70,7 +70,7 @@ def by_step(decisions: pd.DataFrame, game: BeautyContest) -> pd.DataFrame:
     traced = traces_in(decisions)
     steps = traced.explode("steps").reset_index(drop=True)
     steps["step"] = steps.groupby("match").cumcount() + 1
-    table = average(steps, "steps", "step", bounds=game.bounds).drop(columns="units")
+    table = average(steps, "steps", "step", bounds=game.bounds, scripts=True).drop(columns="units")
     return table.assign(reached=table["n"] / table["model"].map(traced["model"].value_counts()))
 
 

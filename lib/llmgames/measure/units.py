@@ -80,19 +80,20 @@ def finished(decisions: pd.DataFrame) -> pd.Series:
     usable, complete = decisions["status"] == "valid", ours(decisions, "complete")
     if not {"match", "seat"} <= set(decisions):
         return usable
-    if complete is not None and pd.api.types.infer_dtype(complete) == "boolean":
+    whole = complete is not None and pd.api.types.infer_dtype(complete) == "boolean"
+    if whole and complete is not None:
         usable &= complete.fillna(True).astype(bool)
-    elif "other_choice" in decisions and decisions["other_choice"].notna().any():
+    if "other_choice" in decisions and decisions["other_choice"].notna().any():
         usable &= answered(decisions)
-    else:
+    elif not whole:
         return usable
     return usable.groupby(match_codes(decisions)).transform("all")
 
 
 def answered(decisions: pd.DataFrame) -> pd.Series:
-    """With no `complete` column, a gap in `other_choice` shows that the other seat failed."""
+    """Where a design has `other_choice`, a gap in it shows that the other seat failed."""
     known = decisions["other_choice"].notna()
-    repeated = (decisions["seat"] == 2) | (known & (decisions.get("round", 1) > 1))
+    repeated = known & ((decisions["seat"] == 2) | (decisions.get("round", 1) > 1))
     design = codes(decisions, ["design"] * ("design" in decisions))
     return known | ~repeated.groupby(design).transform("any")
 

@@ -70,13 +70,13 @@ class Chain:
 
     def run(self, path: Path, settings: dict[str, Any]) -> Stage:
         """Run a notebook, unless this command has."""
-        from .kernel import execute
-
         stage, given = self.stage_of(path, settings), self.given(path, settings)
         name = stage.folder.name
         with FileLock(self.folder / f"{name}.lock"):
             if stage.state.get("run") == self.build.run:
                 return stage
+            from .kernel import execute
+
             shutil.rmtree(stage.folder, ignore_errors=True)
             stage.note(run=self.build.run, notebook=path.stem, prompts=given.get("prompts"))
             inputs = self.inputs(stage)

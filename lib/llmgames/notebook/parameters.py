@@ -6,8 +6,6 @@ import re
 from pathlib import Path
 from typing import Any
 
-import nbformat
-
 from ..errors import InputError, unknown
 
 TEMPLATE = "template"
@@ -30,6 +28,8 @@ def every_name(root: Path) -> list[str]:
 
 
 def read(path: Path) -> Any:
+    import nbformat  # takes seconds, which most kernels can be spared
+
     try:
         return nbformat.read(path, as_version=4)
     except (ValueError, AttributeError, nbformat.ValidationError):

@@ -16,7 +16,7 @@ from ..play.match import Match
 from ..play.seats import Seat
 
 SHOWN_ROUND = 3
-ONE_ARM = "only the usual prompt was asked, so nothing is counterbalanced"
+ONE_ARM = "only the usual prompt of a counterbalanced design was asked"
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def remarks(seat: Seat, model: Model) -> list[str]:
         if seat.design.rounds > 1:
             found.append("an interval shows the error of that simulation, for these prompts")
     elif seat.format.name != seat.design.answer:
-        found.append(f"the choice was asked for {seat.format.words}")
+        found.append(f"replies were given {seat.format.words}")
     if model.temperature != "honoured":
         found.append(f"no temperature is sent, as it is {model.temperature}")
     if model.max_steps and seat.design.explain == "trace" and seat.schema:
@@ -86,6 +86,7 @@ def facts(seat: Seat, model: Model, matches: Sequence[Match], log: Log) -> dict[
         "temperature": temperatures if model.temperature == "honoured" else "none sent",
         "settings": keys.canonical(settings | ({"seed": "by address"} if seat.seeded else {})),
         "rounds": seat.design.rounds,
+        "arms": f"{len({seat.design.arm(m.condition.cell) for m in matches})} of {len(seat.design.arms)}",
         "decisions": statuses.total(),
         "unusable": ", ".join(unusable) or "none",
         "calls": len(replies),

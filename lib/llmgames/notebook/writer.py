@@ -121,7 +121,9 @@ class Writer:
         table = table.reset_index(drop=all(name is None for name in table.index.names))
         kinds = self.kinds | units.kinds(data) | units.kinds(table)
         known = {name: SCRIPTED for name, kind in kinds.items() if kind == "script"}
-        known |= dict.fromkeys(self.remarks(data).get(ONE_ARM, []), f"{OURS}, usual prompt only")
+        for name in self.remarks(data).get(ONE_ARM, []):
+            arms = data[data["model"] == name].reindex(columns=units.balanced(data))
+            known[name] = OURS + ", usual prompt only" * bool((arms.nunique() <= 1).all())
         known |= dict.fromkeys(imported(data), IMPORTED)
         ours = table["model"].map(lambda name: known.get(name, OURS)).astype(object)
         origin = table["origin"].astype(object).fillna(ours) if "origin" in table else ours

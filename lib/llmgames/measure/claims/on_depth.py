@@ -107,7 +107,9 @@ def best_response_at_any_depth(told: pd.DataFrame, games: Games) -> pd.DataFrame
     return ANY_DEPTH.judge(scored(told, games), weakest)
 
 
-def tokens_do_not_predict(told: pd.DataFrame, games: Games) -> pd.DataFrame:
+def tokens_do_not_predict(
+    told: pd.DataFrame, games: Games, gate: Gate | None = None
+) -> pd.DataFrame:
     def gap(own: pd.DataFrame) -> Found:
         own = own[own["answered"] & own["tokens"].notna()]
         cells = units.codes(own, ["design", *units.factors(own)])
@@ -118,7 +120,7 @@ def tokens_do_not_predict(told: pd.DataFrame, games: Games) -> pd.DataFrame:
             return Found(obstacle="its replies to one question do not differ in length")
         return first_row(contrast(own, "right", "length", "short", "long"))
 
-    return TOKENS.judge(scored(told, games), gap)
+    return TOKENS.judge(scored(told, games), gap, gate)
 
 
 def goes_deeper(told: pd.DataFrame, games: Games) -> dict[str, str]:

@@ -138,7 +138,11 @@ def lead(weights: pd.DataFrame) -> Found:
 def mimicry_in_set_histories(prompted: pd.DataFrame) -> pd.DataFrame:
     def measure(own: pd.DataFrame) -> Found:
         found = lead(mimicry.last_move_weights(own, weights=list(mimicry.LEADS)))
-        return found._replace(low=found.estimate, high=found.estimate) if np.isnan(found.low) else found
+        return (
+            found._replace(low=found.estimate, high=found.estimate)
+            if np.isnan(found.low)
+            else found
+        )
 
     return MIMICRY.judge(prompted, measure)
 

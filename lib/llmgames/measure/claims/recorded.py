@@ -60,7 +60,7 @@ def first_study(runs: Runs, designs: Designs, models: Sequence[Any]) -> pd.DataF
     judged = [
         on_depth.beats_fixed_answer(told, games),
         on_depth.best_response_at_any_depth(told, games),
-        on_depth.tokens_do_not_predict(told, games),
+        on_depth.tokens_do_not_predict(told, games, gate),
         noted(
             on_depth.deeper_against_experts(runs["opponent_beauty"], contest, gate),
             signs(reworded),

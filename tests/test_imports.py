@@ -1,0 +1,119 @@
+"""A user's earlier replies, read as decisions and stored for the exhibits."""
+
+import llmgames as lg
+import pandas as pd
+import pytest
+from examples import llmgames
+
+HUNT = lg.StagHunt()
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text, name="mine.csv"):
+        (tmp_path / name).write_text(text, "utf-8")
+        return tmp_path / name
+
+    return save
+
+
+def test_raw_replies_are_read_under_the_files_own_names(saved):
+    file = saved("LLM;Versus;raw_text;note\na;human;I request 19 shekels.;x\nb;expert;No idea;y\n")
+    columns = {"reply": "raw_text", "model": "llm", "rival": "Versus"}
+    table = lg.read_decisions(file, lg.MoneyRequest(), columns)
+    shown = table[["model", "rival", "match", "status", "origin", "note"]].to_numpy().tolist()
+    assert shown == [
+        ["a", "human", 1, "valid", "imported", "x"],
+        ["b", "expert", 2, "unreadable", "imported", "y"],
+    ]
+    assert table["choice"][0] == 19
+
+
+def test_a_row_for_each_move_reads_like_a_row_for_each_round(saved):
+    long = saved(
+        "match,round,seat,model,choice\n7,0,2,b,hare\n7,0,1,a,Stag\n7,1,1,a,Hare\n7,1,2,b,Hare\n"
+    )
+    wide = saved("pair,round,p1,p2,c1,c2\nx,1,a,b,Stag,Hare\nx,2,a,b,Hare,Hare\n", "wide.csv")
+    columns = {
+        "match": "pair",
+        "model": "p1",
+        "other_model": "p2",
+        "choice": "c1",
+        "other_choice": "c2",
+    }
+    names = ["match", "round", "seat", "model", "other_model", "other_choice", "payoff", "complete"]
+    first, second = (
+        lg.read_decisions(long, HUNT)[names],
+        lg.read_decisions(wide, HUNT, columns)[names],
+    )
+    assert first.to_numpy().tolist() == second.to_numpy().tolist()
+    assert list(first["payoff"]) == [1, 8, 8, 8] and list(first["round"]) == [1, 1, 2, 2]
+
+
+def test_match_numbers_may_start_again_for_each_model(saved):
+    table = lg.read_decisions(
+        saved("model,match,round,choice\na,1,1,Stag\na,1,2,Stag\nb,1,1,Hare\n"), HUNT
+    )
+    assert list(table["match"]) == [1, 1, 2]
+
+
+def test_the_payoffs_of_akatas_round_robin_are_the_published_ones(sources):
+    dilemma = lg.MatrixGame({"J": {"J": 8, "F": 0}, "F": {"J": 10, "F": 5}})
+    columns = {"match": ["player1", "player2"], "model": "player1", "other_model": "player2"}
+    columns |= {"choice": "answer1", "other_choice": "answer2"}
+    table = lg.read_decisions(
+        sources / "repeated-games/pd/experiment_pd.csv", dilemma, columns
+    ).query("seat == 1")
+    totals = table.query("model == 'act_gpt4'").groupby("other_model")["payoff"].sum()
+    assert (totals["act_defect_once"], totals["act_j"]) == (90, 80)
+    assert list(table["payoff"]) == list(table["points1"])
+
+
+def test_a_parser_of_ones_own_reads_imported_and_collected_text(saved, server, collect):
+    def deer(text):
+        return "Stag" if "deer" in text else None
+
+    server.answer = lambda seen: "the deer"
+    collected = collect(lg.Design("d", HUNT, lg.Prompt("Go."), trials=1, parser=deer))
+    imported = lg.read_decisions(saved("reply\nthe deer\n"), HUNT, parser=deer)
+    assert list(collected["choice"]) == list(imported["choice"]) == ["Stag"]
+
+
+@pytest.mark.parametrize(
+    "text, columns, sentence",
+    [
+        (
+            "id,choice\n1,Stag\n2,Rabbit\n",
+            {},
+            "Unknown choice 'Rabbit' in .*row 3.*Valid: Stag, Hare",
+        ),
+        ("id,text\n1,Stag\n", {"reply": "raw"}, "Unknown column 'raw' in .*row 1.*Valid: id, text"),
+        ("id,reply\n1,Stag\n", {"model": "llm"}, "Unknown column 'llm' in .*row 1"),
+        ("match,seat,choice\n1,P1,Stag\n", {}, "Unknown seat 'P1' in .*row 2.*Valid: 1, 2"),
+        ("round,choice\n1,Stag\n2,Stag\n", {}, "tells its matches apart"),
+        ("match,round,choice\n1,1,Stag\n1,1,Hare\n", {}, "row 3 repeats"),
+    ],
+)
+def test_a_faulty_file_names_the_row_and_the_valid_values(saved, text, columns, sentence):
+    with pytest.raises(lg.InputError, match=sentence):
+        lg.read_decisions(saved(text), HUNT, columns)
+
+
+def test_imported_replies_reach_the_exhibits_marked_and_never_enter_the_log(compendium, saved):
+    def store(file):
+        names = ["--design", "opponent_beauty", "--notebook", "02", "--model", "old"]
+        return llmgames(
+            compendium, "import", file, *names, "--map", "reply=text", "--map", "opponent_type=who"
+        )
+
+    assert (
+        "'alien' in bad.csv, row 3"
+        in store(saved("who,text\nhuman,33\nalien,0\n", "bad.csv")).stderr
+    )
+    done = store(saved("who,text\n" + "Human,<response>33</response>\nexpert,I pick 22.\n" * 5))
+    assert "Stored 10 decisions (10 valid)" in done.stdout, done.stderr
+    done = llmgames(compendium, "paper", "02", "--only", "old")
+    assert done.returncode == 0, done.stderr
+    table = pd.read_csv(compendium / "results/agents_table4_opponents.csv").query("model == 'old'")
+    assert table[["mean_level", "origin"]].to_numpy().tolist() == [[1, "imported"], [2, "imported"]]
+    assert not list(compendium.glob("data/replies/**/*.jsonl"))
