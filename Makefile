@@ -1,4 +1,5 @@
-# Options: NOTEBOOKS="01 05" MODELS=a,b SIZE=pilot BUDGET=5 PROMPTS=dir P="trials=4" OUT=dir FROM=dir
+# Options: NOTEBOOKS="01 05" MODELS=a,b ONLY=a,b SIZE=pilot BUDGET=5 BATCH=1 WAIT=1
+#          PROMPTS=dir P="trials=4" OUT=dir FROM=dir
 PYTHON ?= python3
 
 # The active environment serves if it has this checkout's package; otherwise .venv does.
@@ -12,7 +13,7 @@ RUN := .venv/bin/python -m
 READY := .venv/installed
 endif
 
-CHOICE = $(NOTEBOOKS) $(if $(MODELS),--models "$(MODELS)") $(if $(SIZE),--size $(SIZE)) \
+CHOICE = $(NOTEBOOKS) $(if $(MODELS),--models "$(MODELS)") $(if $(ONLY),--only "$(ONLY)") $(if $(SIZE),--size $(SIZE)) \
 	$(if $(PROMPTS),--prompts "$(PROMPTS)") $(addprefix -p ,$(P))
 
 .PHONY: paper install plan collect sources notebooks test lint lab bench
@@ -34,7 +35,8 @@ plan: $(READY)
 	$(RUN) llmgames plan $(strip $(CHOICE))
 
 collect: $(READY)
-	$(RUN) llmgames collect $(strip $(CHOICE) $(if $(BUDGET),--budget $(BUDGET)))
+	$(RUN) llmgames collect $(strip $(CHOICE) $(if $(BUDGET),--budget $(BUDGET)) \
+		$(if $(BATCH),--batch) $(if $(WAIT),--wait))
 
 sources: $(READY)
 	$(RUN) llmgames sources $(if $(FROM),--from "$(FROM)")

@@ -19,6 +19,10 @@ class Raw:
     headers: dict = field(default_factory=dict)
 
 
+class Drip(Raw):
+    """A response that arrives a byte at a time."""
+
+
 @dataclass
 class Seen:
     body: dict
@@ -62,8 +66,8 @@ class Server(ThreadingHTTPServer):
 
     request_queue_size = 256
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, handler=None):
+        super().__init__(("127.0.0.1", 0), handler or Handler)
         self.answer = lambda seen: "<response>17</response>"
         self.seen = []
         self.url = f"http://127.0.0.1:{self.server_port}"
@@ -99,6 +103,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.send(self.server.answer(self.path))
 
+    do_HEAD = do_GET
+
     def send(self, reply):
         content = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
         with suppress(OSError):
@@ -107,7 +113,10 @@ class Handler(BaseHTTPRequestHandler):
             for name, value in (headers | reply.headers).items():
                 self.send_header(name, str(value))
             self.end_headers()
-            self.wfile.write(content)
+            for start in range(len(content) if isinstance(reply, Drip) else 0):
+                self.wfile.write(content[start : start + 1])
+                time.sleep(0.2)
+            self.wfile.write(b"" if isinstance(reply, Drip) or self.command == "HEAD" else content)
 
     def log_message(self, *_):
         pass

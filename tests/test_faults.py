@@ -1,13 +1,16 @@
 """Each way in which a provider fails, through real litellm."""
 
+import os
 import time
 import traceback
+from unittest.mock import patch
 
 import llmgames as lg
 import pytest
 from examples import hunt_design, records, request_design
 from llmgames.collect import buyer
-from mock_server import Raw, completion, error, message
+from llmgames.models.roster import look_up
+from mock_server import Drip, Raw, completion, error, message
 
 PROTOCOLS = ["openai/mock", "anthropic/mock"]
 KEY = "sk-test-0123456789abcdef"
@@ -253,3 +256,140 @@ def test_a_hosted_model_with_no_key_is_refused(tmp_path, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_AUTH_TOKEN", raising=False)
     with pytest.raises(lg.CollectionError, match="set ANTHROPIC_API_KEY"):
         Client(lg.Model("anthropic/claude-sonnet-5"))
+
+
+def gemini_limit(**detail):
+    body = {
+        "error": {
+            "code": 429,
+            "status": "RESOURCE_EXHAUSTED",
+            "message": "Quota.",
+            "details": [detail],
+        }
+    }
+    return Raw(429, body)
+
+
+@pytest.mark.parametrize(
+    "id, fault, sentence",
+    [
+        (
+            "gemini/mock",
+            gemini_limit(violations=[{"quotaId": "GenerateRequestsPerDayPerProject"}]),
+            "daily quota",
+        ),
+        ("gemini/mock", gemini_limit(retryDelay="7200s"), "wait of 2.0 hours"),
+        ("anthropic/mock", error(429, "Limit.", "enforced_spend_limit_reached"), "spend limit"),
+        (
+            "anthropic/mock",
+            error(400, "You have reached your specified API usage limits."),
+            "spend limit",
+        ),
+        (
+            "openai/mock",
+            error(429, "Request too large for mock on tokens per min."),
+            "Lower max_tokens",
+        ),
+    ],
+)
+def test_a_limit_that_waiting_cannot_lift_stops_at_once(server, collect, id, fault, sentence):
+    server.answer = lambda seen: fault
+    with pytest.raises(lg.CollectionError, match=sentence):
+        collect(request_design(50), server.model(id, price=(0, 0)))
+    assert len(server.seen) == 1
+
+
+def test_a_dripping_reply_is_cut_off_and_bought_at_most_twice(server, collect):
+    server.answer = lambda seen: Drip(200, completion("<response>17</response>").body)
+    with pytest.raises(lg.CollectionError, match="failed 2 times.*timeout=1 "):
+        collect(request_design(1), server.model(timeout=1))
+    assert len(server.seen) == 2
+    assert lg.Model("openai/mock", max_tokens=60_000).timeout == 4000
+
+
+def test_a_flagged_prompt_stays_owed_and_many_stop_the_run(server, collect, log):
+    flagged = error(
+        400,
+        "Invalid prompt: your prompt was flagged as violating our usage policy.",
+        "invalid_prompt",
+    )
+    server.answer = lambda seen: flagged
+    with pytest.raises(lg.CollectionError, match="invalid_prompt.*100 decisions are still owed"):
+        collect(request_design(100))
+    assert len(server.seen) == buyer.MOST_FLAGGED and not records(log)
+    server.answer = lambda seen: "17"
+    server.first(flagged)
+    with pytest.raises(lg.CollectionError, match="Logged 9 replies"):
+        collect(request_design(10))
+
+
+def test_another_model_than_the_id_names_gets_a_warning(server, collect):
+    server.answer = lambda seen: completion("17", model="gpt-4o-mini-2024-07-18")
+    with pytest.warns(UserWarning, match="is served as gpt-4o-mini"):
+        collect(request_design(1), server.model("openai/gpt-4o", price=(0, 0)))
+
+
+def test_a_routers_host_is_logged_and_a_change_gets_a_warning(server, collect, log):
+    server.first(*(Raw(200, completion("17").body | {"provider": host}) for host in ("One", "Two")))
+    with pytest.warns(UserWarning, match="host Two, after One"):
+        collect(request_design(2), server.model("openrouter/a/mock"))
+    assert [record["host"] for record in records(log)] == ["One", "Two"]
+
+
+@pytest.mark.parametrize("name", ["gpt-6-luna", "gpt-6-sol"])
+@pytest.mark.parametrize("answer", ["tags", "json", "probabilities"])
+def test_the_current_roster_entries_run_every_format(server, collect, name, answer):
+    top = [{"token": "Stag", "logprob": 0}]
+    tokens = [
+        {"token": t, "logprob": 0, "top_logprobs": top} for t in ('{"choice": "', "Stag", '"}')
+    ]
+    server.answer = lambda seen: completion(
+        '{"choice": "Stag"}', model=name, logprobs={"content": tokens}
+    )
+    model = look_up(name, lg.home.roster()).model_copy(update={"api_base": f"{server.url}/v1"})
+    assert set(
+        collect(hunt_design(1, 1, answer=answer, temperature=0.25), model, budget=1)["choice"]
+    ) == {"Stag"}
+
+
+@pytest.fixture
+def dotenv(tmp_path, monkeypatch):
+    """Writes a .env, in an environment that is put back afterwards and has no cloud's settings."""
+    monkeypatch.chdir(tmp_path)
+    clean = {
+        name: value for name, value in os.environ.items() if not name.startswith(("AWS_", "AZURE_"))
+    }
+    with patch.dict(os.environ, clean | {"AWS_EC2_METADATA_DISABLED": "true"}, clear=True):
+        yield lambda **values: (tmp_path / ".env").write_text(
+            "".join(f"{k}={v}\n" for k, v in values.items())
+        )
+
+
+def test_azure_is_reached_by_the_settings_in_dotenv(server, collect, dotenv):
+    dotenv(AZURE_API_BASE=server.url, AZURE_API_KEY=KEY, AZURE_API_VERSION="2025-01-01-preview")
+    server.answer = lambda seen: completion("17", model="gpt-4o-mini")
+    assert list(collect(request_design(1), lg.Model("azure/gpt-4o-mini"), budget=1)["choice"]) == [
+        17
+    ]
+    assert "deployments/gpt-4o-mini" in server.seen[0].path and KEY in str(server.seen[0].headers)
+
+
+def test_bedrock_is_reached_by_the_settings_in_dotenv(server, collect, dotenv):
+    keys = {"AWS_ACCESS_KEY_ID": "AKIAMOCKMOCKMOCK", "AWS_SECRET_ACCESS_KEY": KEY}
+    dotenv(AWS_BEDROCK_RUNTIME_ENDPOINT=server.url, AWS_REGION_NAME="us-east-1", **keys)
+    said = {"message": {"role": "assistant", "content": [{"text": "17"}]}}
+    usage = {"inputTokens": 20, "outputTokens": 5, "totalTokens": 25}
+    server.answer = lambda seen: Raw(
+        200, {"output": said, "stopReason": "end_turn", "usage": usage}
+    )
+    model = lg.Model("bedrock/amazon.nova-lite-v1:0", price=(1, 1))
+    assert list(collect(request_design(1), model, budget=1)["choice"]) == [17]
+    assert "AKIAMOCKMOCKMOCK" in str(server.seen[0].headers)
+
+
+def test_a_bare_deepseek_id_asks_for_json_with_no_schema(server, collect):
+    model = look_up("deepseek/deepseek-chat", lg.home.roster()).model_copy(
+        update={"api_base": server.url}
+    )
+    collect(request_design(1, answer="json"), model, budget=1)
+    assert server.seen[0].body["response_format"] == {"type": "json_object"}

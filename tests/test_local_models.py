@@ -1,14 +1,20 @@
 """Short collections from the real 135M model, on a private Ollama."""
 
+import json
+import os
 import shutil
 import socket
+import subprocess
+import sys
+from hashlib import sha256
 
 import llmgames as lg
 import pytest
 from examples import hunt_design, records, request_design
 from llmgames.answers.parsing import STATUSES
-from llmgames.models import ollama
+from llmgames.models import ollama, weights
 from llmgames.models.roster import look_up
+from mock_server import Raw
 
 
 @pytest.fixture
@@ -62,3 +68,83 @@ def test_a_users_server_that_cut_the_prompt_is_caught(server, collect, log):
     with pytest.raises(lg.CollectionError, match="would overflow the context"):
         collect(request_design(), server.model(context=20))
     assert not records(log)
+
+
+@pytest.fixture
+def users_store(tiny, tmp_path, monkeypatch):
+    """A store with the 135M model in it, as the user's own Ollama keeps one. Returns its GGUF."""
+    with ollama.serve(tiny) as server:
+        ours = ollama.store().joinpath("manifests", *weights.REGISTRY, server.tag, "latest")
+    theirs = tmp_path.joinpath("store/manifests", *weights.REGISTRY, "tiny", "135m")
+    theirs.parent.mkdir(parents=True)
+    manifest = json.loads(ours.read_text())
+    manifest["layers"] = manifest["layers"][:1]  # the weights, with no template or sampler of ours
+    theirs.write_text(json.dumps(manifest))
+    (tmp_path / "store/blobs").symlink_to(ollama.store() / "blobs")
+    monkeypatch.setenv("OLLAMA_MODELS", str(tmp_path / "store"))
+    (tmp_path / "tiny.gguf").symlink_to(
+        ollama.store() / "blobs" / manifest["layers"][0]["digest"].replace(":", "-")
+    )
+    return theirs, tmp_path / "tiny.gguf"
+
+
+@pytest.mark.parametrize("kind", ["pulled", "gguf"])
+def test_a_pulled_model_and_a_gguf_run_every_format_with_their_hash_as_revision(
+    users_store, log, kind
+):
+    manifest, gguf = users_store
+    name, file = ("tiny:135m", manifest) if kind == "pulled" else (str(gguf), gguf)
+    model = look_up(name, lg.home.roster()).model_copy(update={"max_tokens": 40})
+    answers = ["tags", "json", "probabilities"]
+    statuses = [
+        lg.run(hunt_design(1, 1, answer=a, temperature=0.25), [model], log, collect=True)["status"][
+            0
+        ]
+        for a in answers
+    ]
+    assert statuses[1:] == ["valid", "valid"] and records(log)[0]["text"]
+    assert {(r["revision"], r["cost"]) for r in records(log)} == {
+        (sha256(file.read_bytes()).hexdigest(), 0)
+    }
+
+
+def test_a_gguf_on_hugging_face_is_known_by_its_hash_before_and_after_its_download(
+    server, tmp_path
+):
+    content = b"GGUF, or as good as"
+    headers = {"etag": f'"{sha256(content).hexdigest()}"', "x-repo-commit": "a" * 40}
+    server.answer = lambda path: Raw(200, content, headers)
+    program = """import llmgames as lg
+from llmgames.models import weights
+before = lg.Model("gguf/org/repo/q4.gguf")
+file = weights.gguf_file(before.weights, download=True)
+print(before.id, before.revision, lg.Model("gguf/org/repo/q4.gguf") == before, file.read_bytes())"""
+    hub = {
+        "HF_ENDPOINT": server.url,
+        "HF_HUB_CACHE": str(tmp_path),
+        "XDG_CACHE_HOME": str(tmp_path),
+    }
+    done = subprocess.run(
+        [sys.executable, "-c", program], env=os.environ | hub, capture_output=True, text=True
+    )
+    assert done.stdout.strip() == f"gguf/q4.gguf {sha256(content).hexdigest()} True {content}", (
+        done.stderr
+    )
+
+
+def test_a_newer_ollama_stops_the_safetensors_route_before_any_download(log, tmp_path, monkeypatch):
+    (stub := tmp_path / "ollama").write_text("#!/bin/sh\necho 'Warning: client version is 0.34.1'")
+    stub.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    downloads = []
+
+    def snapshot(repo, local_files_only, **_):
+        downloads.extend([repo] * (not local_files_only))
+        raise FileNotFoundError
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot)
+    with pytest.raises(
+        lg.CollectionError, match="Ollama 0.34.1 cannot import.*GGUF.*environment.yml"
+    ):
+        lg.run(request_design(), ["SmolLM2-135M"], log, collect=True)
+    assert not downloads

@@ -2,8 +2,10 @@ import errno
 import gzip
 import json
 import os
+import random
 import shutil
 import tempfile
+import warnings
 from hashlib import sha256
 from pathlib import Path
 
@@ -127,7 +129,7 @@ def test_logs_collected_apart_merge_and_the_file_begun_first_wins(server, tmp_pa
     assert merged.groupby("trial")["choice"].agg(set).tolist() == [{"Stag"}] * 2 + [{"Hare"}] * 2
 
 
-@pytest.mark.filterwarnings("ignore:.*torn")
+@pytest.mark.filterwarnings("ignore:.*(torn|is empty)")
 @given(st.lists(st.text(st.characters(codec=None)), min_size=1, max_size=4), st.floats(0, 1))
 def test_a_log_cut_anywhere_gives_back_every_whole_record(texts, share):
     sample = records(FORMAT_1)[0]
@@ -139,5 +141,57 @@ def test_a_log_cut_anywhere_gives_back_every_whole_record(texts, share):
         whole = file.read_bytes()
         end = round(share * len(whole))
         file.write_bytes(whole[:end])
-        found = [reply.text for reply in Log(folder).load().replies.values()]
+        log = Log(folder).load()
+        found = [reply.text for n in range(len(texts)) if (reply := log.get(str(n)))]
     assert found == json.loads(json.dumps(texts[: whole[: end + 1].count(b"\n")]))
+
+
+def test_a_linked_folder_is_read_and_a_broken_link_is_an_error(file, log, server, tmp_path):
+    (tmp_path / "disk").mkdir()
+    file.rename(tmp_path / "disk" / file.name)
+    (log / "local").symlink_to(tmp_path / "disk")
+    (tmp_path / "disk/loop").symlink_to(log)
+    assert len(lg.run(request_design(), [server.model()], log)) == 3
+    (tmp_path / "disk").rename(tmp_path / "unplugged")
+    with pytest.raises(lg.LogError, match="local is a link"):
+        lg.run(request_design(), [server.model()], log, collect=True)
+
+
+@pytest.mark.parametrize("name", ["a.jsonl (1).gz", "a.jsonl copy.gz", "a (1).JSONL.GZ"])
+def test_a_copy_is_read_under_the_name_that_it_was_given(file, log, server, name):
+    (log / name).write_bytes(gzip.compress(file.read_bytes()))
+    file.unlink()
+    assert len(lg.run(request_design(), [server.model()], log)) == 3
+
+
+@pytest.mark.parametrize("name, content", [("a.jsonl", b""), ("a.jsonl.zip", b"PK")])
+def test_a_file_that_is_not_read_gets_a_warning_before_any_call(
+    collect, server, log, name, content
+):
+    log.mkdir()
+    (log / name).write_bytes(content)
+    with warnings.catch_warnings(action="error"), pytest.raises(UserWarning, match=name):
+        collect(request_design())
+    assert not server.seen
+
+
+def test_a_log_that_stopped_early_does_not_hide_one_that_finished(server, tmp_path):
+    chance = random.Random(0)
+    server.answer = lambda seen: json.dumps({"choice": chance.choice(["Stag", "Hare"])})
+    lg.run(hunt_design(20), [server.model()], tmp_path / "early", collect=True)
+    finished = lg.run(hunt_design(20), [server.model()], tmp_path / "late", collect=True)
+    firsts = [
+        json.dumps(r) + "\n" for r in records(tmp_path / "early") if r["address"]["round"] == 1
+    ]
+    (tmp_path / "late/stopped.jsonl").write_text("".join(firsts))
+    assert lg.run(hunt_design(20), [server.model()], tmp_path / "late").equals(finished)
+
+
+def test_one_early_reply_of_another_served_model_does_not_unseat_the_rest(
+    file, log, collect, server
+):
+    stray = records(log)[0] | {"served": "other", "time": "2001-01-01", "text": "11"}
+    (log / "stray.jsonl").write_text(json.dumps(stray) + "\n")
+    with pytest.warns(UserWarning, match="1 replies of openai/mock came from another"):
+        assert list(collect(request_design())["choice"]) == [17] * 3
+    assert len(server.seen) == 3

@@ -151,3 +151,47 @@ def test_a_roster_may_map_json_to_probabilities_where_that_can_work(server, coll
     server.answer = lambda seen: '{"choice": 30}'
     contest = lg.Design("d", lg.BeautyContest(), lg.Prompt("{answer}"), trials=1, answer="json")
     assert list(collect(contest, model)["choice"]) == [30]
+
+
+def position(token, top, logprob=0):
+    return {
+        "token": token,
+        "logprob": logprob,
+        "top_logprobs": [{"token": t, "logprob": x} for t, x in top],
+    }
+
+
+def sure(*texts):
+    return [position(text, [(text, 0)]) for text in texts]
+
+
+@pytest.mark.parametrize(
+    "decision, chance",
+    [
+        (position("Stag", [("Stag", float("nan")), ("Hare", log(0.6))]), None),
+        (position("Stag", [("Stag", None), ("Hare", log(0.6))]), None),
+        (position("Stag", [("Stag", log(0.4)), ("Hare", log(0.6)), ("x", None)]), 0.4),
+        (position("Stag", [("Hare", log(0.6))], log(0.4)), 0.4),
+        (position("Stag", [("Hare", log(0.6))], None), None),
+        (position("Stag", [("Stag", log(0.4)), ("Hare", log(0.6)), ("Stag", log(0.4))]), 0.4),
+    ],
+    ids=["NaN", "null", "null in the tail", "not listed", "not listed and null", "listed twice"],
+)
+def test_a_faulty_list_of_tokens_gives_the_right_chance_or_none(server, collect, decision, chance):
+    content = [*sure('{"choice": "'), decision, *sure('"}')]
+    server.answer = lambda seen: completion('{"choice": "Stag"}', logprobs={"content": content})
+    row = collect(hunt()).iloc[0]
+    assert row["status"] == "unreadable" if chance is None else row["p_Stag"] == approx(chance)
+
+
+@pytest.mark.parametrize("inline", [True, False])
+def test_a_draft_in_the_thinking_is_not_the_decision(server, collect, inline):
+    thinking = ["<think>", '{"choice": "', "Hare", '"}', "</think>"]
+    content = [
+        *sure(*thinking, '{"choice": "'),
+        position("Stag", [("Stag", log(0.9)), ("Hare", log(0.1))]),
+        *sure('"}'),
+    ]
+    text = "".join(thinking) * inline + '{"choice": "Stag"}'
+    server.answer = lambda seen: completion(text, logprobs={"content": content})
+    assert collect(hunt())["p_Stag"][0] == approx(0.9)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from math import exp
+from math import exp, inf
 from os.path import commonprefix
 from typing import Any
 
@@ -82,20 +82,45 @@ def shared_words(labels: Sequence[str]) -> str:
     return commonprefix(list(labels)).rpartition(" ")[0]
 
 
-def along_reply(tokens: Sequence[Mapping[str, Any]]) -> dict[str, Top]:
-    """For a model with no prefill: the alternatives at each token of its own `choice` value."""
+def sound(position: Mapping[str, Any], before: str, labels: Mapping[str, Choice]) -> Top:
+    """A position's alternatives, each once; none if they cannot be trusted.
+
+    A token with no finite log-probability, or a written one that the list lacks, has an unknown
+    chance. The list then serves only if the rest leave it next to none.
+    """
+    pairs = dict.fromkeys(map(tuple, position["top"]))
+    top = [(token, x) for token, x in pairs if isinstance(x, int | float) and -inf < x < 0.01]
+    unknown = sum(x != -inf for _, x in pairs) > len(top)
+    written = position["token"]
+    unknown |= all(token != written for token, _ in top) and bool(
+        candidates(before + written, labels)[0]
+    )
+    mass = sum(exp(x) for _, x in top)
+    return [] if mass > 1 + MOST_LOST or (unknown and mass < 1 - MOST_LOST) else top
+
+
+def along_reply(
+    tokens: Sequence[Mapping[str, Any]], answer: str, labels: Mapping[str, Choice]
+) -> dict[str, Top]:
+    """For a model with no prefill: the alternatives at each token of its own `choice` value.
+
+    The tokens may cover its thinking too, with drafts in it. The `answer` comes last.
+    """
     found: dict[str, Top] = {}
-    opening = VALUE.search("".join(token["token"] for token in tokens))
-    if opening is None:
+    openings = list(VALUE.finditer("".join(token["token"] for token in tokens)))
+    if not 0 < len(VALUE.findall(answer)) <= len(openings):
         return found
-    start, text = opening.end(), ""
+    start, text = openings[-len(VALUE.findall(answer))].end(), ""
     for token in tokens:
         if len(text) + len(token["token"]) > start:
             lead = token["token"][: max(0, start - len(text))]  # a token may straddle the quote
-            found[text[start:]] = [
-                (other[len(lead) :] if other.startswith(lead) else "\0", logprob)
-                for other, logprob in token["top"]
+            top = [
+                (other[len(lead) :] if other.startswith(lead) else f"\0{other}", x)
+                for other, x in token["top"]
             ]
+            found[text[start:]] = sound(
+                {"token": token["token"][len(lead) :], "top": top}, text[start:], labels
+            )
         text += token["token"]
         if '"' in text[start:]:
             break

@@ -1,5 +1,6 @@
 """The notebooks, models and parameters that a command is about."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -63,6 +64,7 @@ def selecting(command: Callable[..., None]) -> Callable[..., None]:
         common = {flag: value for flag in FLAGS if (value := options.pop(flag))}
         if listed := f"{only or ''},{common.pop('models', '')}".strip(", "):
             common["models"] = list(dict.fromkeys(filter(None, map(str.strip, listed.split(",")))))
+            common["models"] = list(map(anchored, common["models"]))
             for name in common["models"]:
                 imports.models_called(name, root)
         if "prompts" in common:
@@ -72,6 +74,13 @@ def selecting(command: Callable[..., None]) -> Callable[..., None]:
         command(Selection(root, paths, bool(notebooks), common, given, bool(only)), **options)
 
     return checked
+
+
+def anchored(name: str) -> str:
+    """Notebooks run in their own folder, so a file goes by its whole path."""
+    return (
+        os.path.abspath(name) if name.lower().endswith(".gguf") and os.path.isfile(name) else name
+    )
 
 
 def known_parameters(paths: list[Path]) -> dict[str, Any]:

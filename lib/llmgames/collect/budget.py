@@ -2,22 +2,15 @@
 
 import asyncio
 import json
-from math import isfinite
+from math import inf, isfinite
 from typing import Any
 
 from ..errors import BudgetError, InputError
+from ..models.model import Model
+from ..models.prices import Price, Tariff, dollars
 
-Price = tuple[float, float] | None
 FRAMING = 50  # tokens that a provider may wrap around the messages
 TOOL_PREAMBLE = 600  # and around a schema, where it is sent as a tool
-
-
-def dollars(price: Price, tokens_in: float | None, tokens_out: float | None) -> float | None:
-    if price == (0, 0):
-        return 0.0
-    if price is None or tokens_in is None or tokens_out is None:
-        return None
-    return (price[0] * tokens_in + price[1] * tokens_out) / 1e6
 
 
 def most_input_tokens(sent: dict[str, Any]) -> int:
@@ -27,8 +20,13 @@ def most_input_tokens(sent: dict[str, Any]) -> int:
     return len(text.encode(errors="replace")) + schema + FRAMING
 
 
-def worst_case(price: Price, sent: dict[str, Any]) -> float:
-    return dollars(price, most_input_tokens(sent), sent["settings"]["max_tokens"]) or 0.0
+def most_output(model: Model, settings: dict[str, Any]) -> int:
+    return int(max(settings["max_tokens"], model.reserve_tokens or 0))
+
+
+def worst_case(tariff: Tariff, sent: dict[str, Any]) -> float:
+    tokens_in, tokens_out = most_input_tokens(sent), most_output(tariff.model, sent["settings"])
+    return dollars(tariff.price(tokens_in=tokens_in), tokens_in, tokens_out) or 0.0
 
 
 def money(amount: float) -> str:
@@ -45,10 +43,14 @@ class Budget:
         self._held: list[float] = []
         self._settled = asyncio.Event()
 
-    def admit(self, name: str, price: Price, may_charge: bool) -> None:
+    @property
+    def left(self) -> float:
+        return inf if self.cap is None else self.cap - self.spent
+
+    def admit(self, name: str, price: Price | None, may_charge: bool) -> None:
         if price is None and (may_charge or self.cap is not None):
             raise BudgetError(
-                f"The price of {name} is unknown, and a budget needs one. Give it price=(in, out), "
+                f"The price of {name} is unknown, at least at its service tier, and a budget needs one. Give it price=(in, out), "
                 "in USD per million tokens; (0, 0) if it is free."
             )
         if price is not None and any(price) and self.cap is None:

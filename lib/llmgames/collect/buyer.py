@@ -1,33 +1,34 @@
-"""Buying one model's replies: each once, within the budget, and on disk before it is used."""
+"""Buying one model's replies live: each once, within the budget, and on disk before it is used."""
 
 import asyncio
 import time
-from datetime import UTC, datetime
-from functools import cache
-from importlib.metadata import version
 from typing import Any
 
 from tenacity import (
     AsyncRetrying,
+    RetryCallState,
     RetryError,
     retry_if_exception_type,
-    stop_after_attempt,
     wait_random_exponential,
 )
 
-from ..errors import CollectionError
-from ..models.client import Blocked, Client, Transient, TurnedAway
+from ..errors import BudgetError, CollectionError
+from ..models import responses
+from ..models.client import Client
+from ..models.failures import Blocked, Flagged, Transient, TurnedAway
 from ..play.keys import Request
 from ..play.log import Log
 from ..play.seats import Seat
-from .budget import Budget, dollars, worst_case
+from . import records
+from .budget import Budget, worst_case
 
 ATTEMPTS = 10
+TIMEOUTS = 2  # of those attempts; each may have been billed
 BACKOFF = 0.25  # seconds; it doubles with each attempt
 LONGEST_BACKOFF = 20
 LONGEST_PAUSE = 3600  # a provider that asks for more has spent its quota
 GIVE_UP_AFTER = 5  # requests in a row that use up their attempts
-FIRST_REPLIES = 10  # of a design; if most are truncated, the run stops
+MOST_FLAGGED = 20  # prompts; past it the run stops, if they outnumber the replies
 
 
 class Stopping(Exception):
@@ -35,25 +36,21 @@ class Stopping(Exception):
 
 
 class StillOwed(Exception):
-    """One request used up its attempts. The others go on."""
-
-
-@cache
-def versions() -> dict[str, str]:
-    return {package: version(package) for package in ("llmgames", "litellm")}
+    """One request is set aside. The others go on."""
 
 
 class Buyer:
     def __init__(self, client: Client, log: Log, budget: Budget, stop: asyncio.Event) -> None:
         self.client, self.model, self.log = client, client.model, log
         self.budget, self.stop = budget, stop
-        self.bought = self._failed_in_a_row = 0
+        self.intake = records.Intake(self.model, log, budget)
+        self._failed_in_a_row = self._flagged = 0
         self._slots = asyncio.Semaphore(self.model.concurrency)
         self._first_call = asyncio.Lock()
         self._in_flight: dict[str, asyncio.Task[None]] = {}
         self._next_sync: asyncio.Task[None] | None = None
         self._paused_until = 0.0
-        self._first_finishes: dict[str, list[str]] = {}
+        self._costly_failure = ""
 
     def buy(self, seat: Seat, request: Request) -> asyncio.Task[None]:
         """Identical requests for probabilities share one call."""
@@ -64,9 +61,9 @@ class Buyer:
 
     async def _buy(self, seat: Seat, request: Request) -> None:
         try:
-            if not self.bought:
+            if not self.intake.bought:
                 async with self._first_call:  # alone, so that a bad key costs one request
-                    if not self.bought:
+                    if not self.intake.bought:
                         return await self._buy_and_log(seat, request)
             async with self._slots:
                 await self._buy_and_log(seat, request)
@@ -77,35 +74,42 @@ class Buyer:
             raise
 
     async def _buy_and_log(self, seat: Seat, request: Request) -> None:
-        retrying = AsyncRetrying(
-            sleep=self._sleep,
-            stop=stop_after_attempt(ATTEMPTS),
-            wait=wait_random_exponential(BACKOFF, LONGEST_BACKOFF),
-            retry=retry_if_exception_type(Transient),
-        )
-        try:
-            reply: dict[str, Any] = await retrying(self._attempt, request)
-        except RetryError as error:
-            self._failed_in_a_row += 1
-            last = getattr(error.last_attempt.exception(), "reason", "")
-            hopeless = not self.bought or self._failed_in_a_row >= GIVE_UP_AFTER
-            raise (CollectionError if hopeless else StillOwed)(
-                f"A call to {self.model.name} failed {ATTEMPTS} times, last with: {last}."
-            ) from None
-        record = self._record(seat, request, reply)
+        reserved = worst_case(self.client.tariff, request.sent)
+        reply = await self._persist(request, reserved)
+        record = records.answered(records.asked(seat, request), reply, seat)
+        if self.client.local:
+            record["versions"] = record["versions"] | self.client.local.versions
         self.log.append(record)
         self._next_sync = self._next_sync or asyncio.create_task(self._sync())
         await self._next_sync
-        self.bought, self._failed_in_a_row = self.bought + 1, 0
-        if not self.log.index(record):
-            before = self.log.served[self.model.id, self.model.revision]
-            raise CollectionError(
-                f"{self.model.name} is now served as {reply['served']}, but this log began with "
-                f"{before}. Go on when that one is served again. A new id or `revision` starts "
-                "afresh, and buys all of this model's replies again."
+        self._failed_in_a_row = 0
+        self.intake.take(record, reserved)
+
+    async def _persist(self, request: Request, reserved: float) -> dict[str, Any]:
+        timeouts = []
+
+        def enough(state: RetryCallState) -> bool:
+            timeouts.append(
+                getattr(state.outcome and state.outcome.exception(), "timed_out", False)
             )
-        if not seat.format.weighs:
-            self._watch_truncation(seat.design.name, reply["finish"])
+            return len(timeouts) >= ATTEMPTS or sum(timeouts) >= TIMEOUTS
+
+        wait = wait_random_exponential(BACKOFF, LONGEST_BACKOFF)
+        retrying = AsyncRetrying(self._sleep, enough, wait, retry_if_exception_type(Transient))
+        try:
+            return await retrying(self._attempt, request, reserved)
+        except RetryError as error:
+            self._failed_in_a_row += 1
+            last = getattr(error.last_attempt.exception(), "reason", "")
+            hopeless = not self.intake.bought or self._failed_in_a_row >= GIVE_UP_AFTER
+            said = f"A call to {self.model.name} failed {len(timeouts)} times, last with: {last}."
+        except Flagged as error:
+            self._flagged += 1
+            hopeless = self._flagged >= max(MOST_FLAGGED, self.intake.bought)
+            said = f"{error} That makes {self._flagged}. They stay owed: try later, or reword the prompt."
+        except BudgetError as error:
+            raise BudgetError(f"{error}{self._costly_failure}") from None
+        raise (CollectionError if hopeless else StillOwed)(said)
 
     async def _sync(self) -> None:
         """Replies that arrive in one turn of the loop share one wait for the disk."""
@@ -119,9 +123,7 @@ class Buyer:
             return
         raise Stopping
 
-    async def _attempt(self, request: Request) -> dict[str, Any]:
-        price = self.client.price
-        reserved = worst_case(price, request.sent)
+    async def _attempt(self, request: Request, reserved: float) -> dict[str, Any]:
         await self.budget.reserve(reserved)
         cost = 0.0
         try:
@@ -129,24 +131,24 @@ class Buyer:
                 await self._sleep(pause)
             if self.stop.is_set():
                 raise Stopping
-            cost = reserved  # unless the answer shows it to be less
-            address = request.address
-            where = (
-                f"design {address['design']}, cell {address['factors']}, round {address['round']}"
-            )
-            reply = await self.client.attempt(request.sent, where)
-            reply["cost"] = dollars(price, reply["tokens"]["input"], reply["tokens"]["output"])
+            cost, start = reserved, time.monotonic()  # unless the answer shows it to be less
+            reply = await self.client.attempt(request.sent, records.where(request.address))
             cost = reserved if reply["cost"] is None else reply["cost"]
-            return reply
+            if cost > reserved and self.budget.cap is not None:
+                self.stop.set()  # before any call that waits for the budget can start
+            return reply | {"seconds": round(time.monotonic() - start, 3)}
         except Blocked:
-            tokens = dict.fromkeys(("input", "output", "reasoning"))
-            blank = dict.fromkeys(("served", "reasoning", "logprobs", "cost"))
-            return blank | {"text": "", "finish": "content_filter", "tokens": tokens}
+            return responses.blocked()
         except Transient as failure:
-            cost = reserved if failure.billed else 0
+            cost = billed(self.client, failure, reserved)
+            if cost:
+                self._costly_failure = (
+                    f" Failed attempts took a share of it, the last with: {failure.reason}."
+                )
+                self.intake.check_bill(failure.tokens or {"output": None}, cost, reserved)
             self._slow_down(failure)
             raise
-        except TurnedAway:
+        except (TurnedAway, Flagged):
             cost = 0
             raise
         finally:
@@ -161,29 +163,8 @@ class Buyer:
             raise CollectionError(f"{self.model.name} asks for a wait of {pause / 3600:.1f} hours.")
         self._paused_until = max(self._paused_until, time.monotonic() + pause)
 
-    def _record(self, seat: Seat, request: Request, reply: dict[str, Any]) -> dict[str, Any]:
-        return {
-            "key": request.key,
-            "address": request.address,
-            "model": self.model.id,
-            "revision": self.model.revision,
-            "access": self.model.access,
-            "answer": seat.format.name,
-            "trials": seat.condition.trials,
-            "sent": request.sent,
-            **reply,
-            "move": seat.move(reply["text"], reply["finish"]),
-            "time": datetime.now(UTC).isoformat(timespec="microseconds"),
-            "versions": versions() | (self.client.local.versions if self.client.local else {}),
-        }
 
-    def _watch_truncation(self, design: str, finish: str) -> None:
-        finishes = self._first_finishes.setdefault(design, [])
-        if len(finishes) < FIRST_REPLIES:
-            finishes.append(finish)
-            if finishes.count("length") > FIRST_REPLIES // 2:
-                raise CollectionError(
-                    f"Most of the first replies of {self.model.name} in design {design} were cut "
-                    f"off at max_tokens={self.model.max_tokens}. Raise it for this model; the "
-                    "replies that it gave under the old cap will then be asked for again."
-                )
+def billed(client: Client, failure: Transient, reserved: float) -> float:
+    """What a failed attempt reports that it used; with no report, all that it may have."""
+    cost = client.tariff.cost(failure.tokens) if failure.tokens else None
+    return reserved * failure.billed if cost is None else cost

@@ -15,15 +15,19 @@ from tqdm import tqdm
 from ..errors import CollectionError, InputError, LogError, MissingRepliesError
 from ..models import ollama
 from ..models.model import Model
+from ..play.keys import Request
 from ..play.log import Log
 from ..play.match import Job, Match, models_in, owed
 from ..play.seats import Seat
+from . import pending
 from .budget import Budget, money
 
 OFFLINE = "LLMGAMES_OFFLINE"  # set for the kernels that run notebooks for a command
 
 
-def collect(jobs: Sequence[Job], log: Log, budget: Budget) -> str:
+def collect(
+    jobs: Sequence[Job], log: Log, budget: Budget, batch: bool = False, wait: bool = False
+) -> str:
     """Finish every match under one budget, and say what that took."""
     if os.environ.get(OFFLINE):
         if missing := owed(jobs, log.load()).total():
@@ -38,7 +42,12 @@ def collect(jobs: Sequence[Job], log: Log, budget: Budget) -> str:
             return "The log already holds every reply."
         collector = Collector(jobs, log, budget)
         try:
-            collector.run()
+            if batch:
+                from .batching import Batcher
+
+                Batcher(collector).run(wait)
+            else:
+                collector.run()
         except (CollectionError, LogError) as error:
             raise type(error)(f"{error} {collector.account()}") from None
         except KeyboardInterrupt:
@@ -62,6 +71,7 @@ class Collector:
 
         self.jobs, self.log, self.budget = jobs, log, budget
         self.stop, self.progress = asyncio.Event(), 0
+        self.pending = pending.pending_keys(log)
         self.buyers: dict[str, Buyer] = {}
         self.failures: list[BaseException] = []
         self.setbacks: list[BaseException] = []
@@ -80,18 +90,21 @@ class Collector:
                 f"Two different models are called {model.name}. Give one another name."
             )
         if model.local:
-            ollama.program()
+            ollama.check(model)
         seed = {"seed": 0} if seat.seeded else {}
         client.check({"settings": seat.settings | seed, "schema": seat.schema})
         self.budget.admit(model.name, client.price, model.may_charge)
 
     def account(self) -> str:
-        bought = sum(buyer.bought for buyer in self.buyers.values())
+        bought = sum(buyer.intake.bought for buyer in self.buyers.values())
         cap, spent = self.budget.cap, self.budget.spent
         priced = all(buyer.client.price is not None for buyer in self.buyers.values())
         text = f"Logged {bought:,} replies" + (f" for at most {money(spent)}" if priced else "")
         if cap is not None:
             text += f"; {money(max(0, cap - spent))} of the budget is left"
+        if waiting := list(pending.batches(self.log).values()):
+            requests, held = sum(len(b.requests) for b in waiting), sum(b.reserved for b in waiting)
+            text += f". {requests:,} requests are pending in batches, for at most {money(held)}: `collect --batch` takes them in"
         if left := owed(self.jobs, self.log).total():
             text += f". Up to {left:,} decisions are still owed: collect again to go on from here"
         return text + "."
@@ -117,6 +130,21 @@ class Collector:
                     raise self.failures[0]
         if self.setbacks:
             raise CollectionError(f"{len(self.setbacks)} calls were set aside. {self.setbacks[-1]}")
+
+    def buy_one(self, seat: Seat, request: Request, held: float) -> None:
+        """One live call, with `held` dollars of the budget set aside."""
+        from .buyer import StillOwed
+
+        async def buy() -> None:
+            await self.buyers[request.model.name].buy(seat, request)
+
+        self.budget.spent += held
+        try:
+            asyncio.run_coroutine_threadsafe(buy(), event_loop()).result()
+        except StillOwed as error:
+            raise CollectionError(str(error)) from None
+        finally:
+            self.budget.spent -= held
 
     def _await(self, work: Coroutine[Any, Any, None]) -> None:
         """Block until `work` ends. An interrupt lets calls in flight land; a second drops them."""
@@ -162,6 +190,9 @@ class Collector:
         while True:
             missing = match.advance(self.log)
             self.progress += left - (left := len(match.ahead()))
+            missing = [
+                (seat, request) for seat, request in missing if request.key not in self.pending
+            ]
             if not missing or self.stop.is_set():
                 return
             calls = [

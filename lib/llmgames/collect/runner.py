@@ -19,14 +19,25 @@ def run(
     log: str | Path = "data/replies",
     collect: bool = False,
     budget: float | None = None,
+    *,
+    batch: bool = False,
+    wait: bool = True,
 ) -> pd.DataFrame:
-    """One row for each decision, replayed from `log`. Nothing is sent unless `collect` is true."""
+    """One row for each decision, replayed from `log`. Nothing is sent unless `collect` is true.
+
+    With `batch`, replies are bought at half price. Unless it may `wait` for them, those that are
+    still pending are an error, and the same call later takes them in.
+    """
+    if batch and not collect:
+        raise InputError("batch=True is a way to collect. Pass collect=True too.")
     if not isinstance(collect, bool):
         raise InputError(f"collect is True or False, not {collect!r}.")
     jobs = [matches_of(design, player) for player in players_of(design, models)]
     replies = open_log(log)
     if collect:
-        collector.collect(jobs, replies, Budget(budget))
+        said = collector.collect(jobs, replies, Budget(budget), batch, wait)
+        if owed(jobs, replies):
+            raise MissingRepliesError(said)
     elif any(map(models_in, jobs)):
         replies.load()
     if missing := owed(jobs, replies):

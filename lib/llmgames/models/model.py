@@ -1,4 +1,4 @@
-"""A model, and what it accepts. The defaults here reach log keys, so they never change."""
+"""A model, and what it accepts. A default that reaches log keys never changes."""
 
 import re
 from datetime import date
@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ..errors import InputError, unknown
+from . import weights
 
 Format = Literal["tags", "json", "probabilities"]
 Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -24,6 +25,8 @@ PARAMS = (
     "top_p",
     "verbosity",
 )
+LOCAL = "local/", weights.PULLED, weights.GGUF
+SLOWEST = 15  # tokens a second that the default timeout allows for
 MANAGED = re.compile(r"model|messages|n|seed|temperature|max_\w*tokens|.*(key|auth|secret).*")
 REASONS = re.compile(
     r"(^|/)o\d|gpt-[5-9]|-r1|reason|think|qwen3|gemini-(2\.5|[3-9])", re.IGNORECASE
@@ -31,7 +34,7 @@ REASONS = re.compile(
 
 
 class Model(BaseModel):
-    """`id` is litellm's name for it, or `local/ORG/REPO:QUANTISATION` to run it on Ollama."""
+    """`id` is litellm's name for it, or for Ollama `pulled/NAME`, `gguf/FILE` or `local/ORG/REPO`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -51,7 +54,10 @@ class Model(BaseModel):
     seed: bool
     context: int | None = Field(default=None, gt=0)
     max_steps: int | None = Field(default=None, gt=0)
-    timeout: float = Field(default=600, gt=0)
+    timeout: float = Field(gt=0)
+    reserve_tokens: int | None = Field(default=None, gt=0)
+    batch_size: int = Field(default=50_000, ge=1, le=50_000)
+    weights: str | None = Field(default=None, repr=False)
     retired: date | None = None
     successor: str | None = None
     family: str | None = None
@@ -79,7 +85,8 @@ class Model(BaseModel):
             raise unknown("setting", trait, type(self).model_fields, f"model {id}")
         try:
             settings = {key: value for key, value in given.items() if value is not None}
-            super().__init__(**defaults(str(id), params) | settings)
+            settings |= local_weights(str(id), settings)
+            super().__init__(**defaults(settings["id"], params, max_tokens) | settings)
         except ValidationError as error:
             fault = error.errors()[0]
             raise InputError(f"Model {name or id}: {fault['loc'][0]}: {fault['msg']}.") from None
@@ -108,7 +115,15 @@ class Model(BaseModel):
 
     @property
     def local(self) -> bool:
-        return self.id.startswith("local/")
+        return self.id.startswith(LOCAL)
+
+    @property
+    def reasons(self) -> bool:
+        return reasons(self.id, self.params) and self.params.get("reasoning_effort") != "none"
+
+    @property
+    def most_output(self) -> int:
+        return max(self.max_tokens, self.reserve_tokens or 0)
 
     @property
     def imported(self) -> bool:
@@ -137,14 +152,33 @@ class Model(BaseModel):
         return bool(self.api_key_env) and not nearby
 
 
-def defaults(id: str, params: object) -> dict[str, Any]:
-    local, route = id.startswith("local/"), id.partition("/")[0] if "/" in id else "openai"
-    reasons = REASONS.search(id) or re.search("thinking|reasoning", str(params))
+def local_weights(id: str, given: dict[str, Any]) -> dict[str, Any]:
+    """A GGUF goes by its file's name, wherever it lies. Its hash, or a pulled model's, is the revision."""
+    if id.startswith(weights.PULLED):
+        return {
+            "revision": given.get("revision")
+            or weights.pulled_digest(id.removeprefix(weights.PULLED))
+        }
+    if not id.startswith(weights.GGUF):
+        return {}
+    source = given.get("weights") or id.removeprefix(weights.GGUF)
+    found = {"id": weights.GGUF + re.split(r"[/\\]", id)[-1], "weights": source}
+    return found | {"revision": given.get("revision") or weights.gguf_hash(source)}
+
+
+def reasons(id: str, params: object) -> bool:
+    return bool(REASONS.search(id) or re.search("thinking|reasoning", str(params)))
+
+
+def defaults(id: str, params: object, max_tokens: object = None) -> dict[str, Any]:
+    local, route = id.startswith(LOCAL), id.partition("/")[0] if "/" in id else "openai"
+    cap = 1024 if local else 32768 if reasons(id, params) else 4096
     no_logprobs = route in ("anthropic", "mistral", "deepinfra", "ollama_chat") or "claude" in id
     return {
         "name": id.rpartition("/")[2],
-        "max_tokens": 1024 if local else 32768 if reasons else 4096,
+        "max_tokens": cap,
+        "timeout": max(600, (max_tokens if isinstance(max_tokens, int) else cap) / SLOWEST),
         "logprobs": "prefill" if local else "none" if no_logprobs else "reply",
         "seed": local or (route in ("openai", "hosted_vllm", "mistral") and "claude" not in id),
-        "context": 4096 if local else None,
+        "context": 4096 if id.startswith("local/") else 8192 if local else None,
     }

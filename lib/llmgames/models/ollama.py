@@ -1,6 +1,7 @@
-"""A private Ollama server for one local model, downloaded from Hugging Face."""
+"""A private Ollama server for one local model."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -10,22 +11,18 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from hashlib import sha256
 from pathlib import Path
 
+import httpx
 from filelock import FileLock
 
 from ..errors import CollectionError
+from . import weights
 from .model import Model
+from .recipes import CHATML, recipe
 
 SLOTS = 4
-# ChatML that leaves a final assistant message open, which prefilling needs.
-TEMPLATE = """{{- range $i, $m := .Messages }}<|im_start|>{{ .Role }}
-{{ .Content }}{{ if eq (len (slice $.Messages $i)) 1 }}{{ if ne .Role "assistant" }}<|im_end|>
-<|im_start|>assistant
-{{ end }}{{ else }}<|im_end|>
-{{ end }}{{ end }}"""
-SAMPLER = "PARAMETER top_k 0\nPARAMETER top_p 1\nPARAMETER repeat_penalty 1\n"
+NO_SAFETENSORS = 0, 34, 1  # the first Ollama that cannot import them
 # Holds the server for as long as our end of a pipe is open, so even `kill -9` stops it.
 WATCHDOG = """import subprocess, sys, threading
 server = subprocess.Popen(sys.argv[1:], stdin=subprocess.DEVNULL)
@@ -40,6 +37,13 @@ class LocalServer:
     served: str
     versions: dict[str, str]
     count_tokens: Callable[[str], int]
+    prefills: bool  # whether its template leaves a last assistant message open
+
+    def check(self, model: Model, prefilled: bool) -> None:
+        if prefilled and not self.prefills:
+            raise CollectionError(
+                f'The template of {model.name} allows no prefill. Set logprobs = "reply" for it.'
+            )
 
 
 def program() -> str:
@@ -52,103 +56,111 @@ def program() -> str:
     return found
 
 
+def version() -> str:
+    """Of the program itself, whatever server may be running."""
+    environment = os.environ | {"OLLAMA_HOST": f"127.0.0.1:{free_port()}"}
+    done = subprocess.run([program(), "--version"], env=environment, capture_output=True, text=True)
+    return str([*re.findall(r"\d+\.\d+\.\d+", done.stdout + done.stderr), "0.0.0"][0])
+
+
+def store() -> Path:
+    return weights.cache() / "ollama"
+
+
+def check(model: Model) -> None:
+    """Before any download: a newer Ollama can serve safetensors only if an older one imported them."""
+    found = version()
+    if not model.id.startswith("local/") or tuple(map(int, found.split("."))) < NO_SAFETENSORS:
+        return
+    with suppress(CollectionError, OSError):
+        if (
+            store()
+            .joinpath("manifests", *weights.REGISTRY, recipe(model, download=False).tag)
+            .is_dir()
+        ):
+            return
+    raise CollectionError(
+        f"Ollama {found} cannot import the safetensors of {model.name}. Either name a GGUF file or "
+        "a model from `ollama pull` instead, or use Ollama 0.24.0 from the conda environment in "
+        "environment.yml."
+    )
+
+
 @contextmanager
 def serve(model: Model) -> Iterator[LocalServer]:
-    from tokenizers import Tokenizer
-
-    ollama = program()
-    repo, _, quantisation = model.id.removeprefix("local/").partition(":")
-    weights = download(repo, model.revision)
-    recipe = modelfile(weights, model) + threads()
-    served = f"{repo}@{weights.name}"
-    tag = "llmgames-" + sha256(f"{served} {quantisation} {recipe}".encode()).hexdigest()[:16]
-    store = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "llmgames" / "ollama"
-    store.mkdir(parents=True, exist_ok=True)
-    with server(ollama, store, model.context) as environment:
+    ollama, found = program(), recipe(model)
+    store().mkdir(parents=True, exist_ok=True)
+    with server(ollama, store(), model.context) as environment:
 
         def command(*arguments: str) -> subprocess.CompletedProcess[str]:
             return subprocess.run(
                 [ollama, *arguments], env=environment, capture_output=True, text=True
             )
 
-        with FileLock(store / "import.lock"), tempfile.TemporaryDirectory(dir=store) as folder:
-            if command("show", tag).returncode:
-                print(f"Importing {repo} into Ollama, once.", file=sys.stderr)
-                copy_without_links(weights, Path(folder))
-                (file := Path(folder, "Modelfile")).write_text(f"FROM .\n{recipe}")
-                flags = ["-q", quantisation] if quantisation else []
-                if (done := command("create", tag, "-f", str(file), *flags)).returncode:
+        with FileLock(store() / "import.lock"), tempfile.TemporaryDirectory(dir=store()) as folder:
+            source = (
+                found.lay_out(Path(folder), store())
+                if model.id.startswith(weights.PULLED)
+                else None
+            )
+            if command("show", found.tag).returncode:
+                print(f"Importing {model.name} into Ollama, once.", file=sys.stderr)
+                source = source or found.lay_out(Path(folder), store())
+                (file := Path(folder, "Modelfile")).write_text(
+                    f"FROM {source}\n{found.modelfile}", "utf-8"
+                )
+                flags = ["-q", found.quantisation] if found.quantisation else []
+                if (done := command("create", found.tag, "-f", str(file), *flags)).returncode:
                     reason = done.stderr.rpartition("Error:")[2].strip()[-300:]
                     raise CollectionError(
-                        f"Ollama could not import {repo}: {reason}. Serve it yourself and give "
-                        "its api_base."
+                        f"Ollama could not import {model.name}: {reason}. Serve it yourself and give its api_base."
                     )
-        tokenizer = Tokenizer.from_file(str(weights / "tokenizer.json"))
-        api_base = f"http://{environment['OLLAMA_HOST']}/v1"
-        versions = {"ollama": command("--version").stdout.split()[-1]}
-        yield LocalServer(api_base, tag, served, versions, lambda text: len(tokenizer.encode(text)))
-
-
-def download(repo: str, revision: str | None) -> Path:
-    """The folder of one commit of a model. Its name is the commit."""
-    from huggingface_hub import snapshot_download
-    from huggingface_hub.errors import HfHubHTTPError
-
-    def fetch(revision: str | None) -> Path:
-        wanted = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"]
-        return Path(
-            snapshot_download(repo, revision=revision, allow_patterns=wanted, ignore_patterns="*/*")
+        address = f"http://{environment['OLLAMA_HOST']}"
+        prefills = CHATML in found.modelfile or leaves_open(address, found.tag, model)
+        yield LocalServer(
+            f"{address}/v1",
+            found.tag,
+            found.served,
+            {"ollama": version()},
+            found.count_tokens,
+            prefills,
         )
 
-    try:
-        return fetch(revision)
-    except (HfHubHTTPError, OSError, ValueError) as error:
-        with suppress(HfHubHTTPError, OSError, ValueError):  # a mirror may hold only the head
-            if revision and (head := fetch(None)).name == revision:
-                return head
-        raise CollectionError(
-            f"Could not download {repo} from Hugging Face ({type(error).__name__}). Check the "
-            "name, the revision and the network."
-        ) from None
 
-
-def modelfile(weights: Path, model: Model) -> str:
-    files = [weights / "tokenizer_config.json", weights / "chat_template.jinja"]
-    if any(file.is_file() and "<|im_start|>" in file.read_text("utf-8") for file in files):
-        return f'TEMPLATE """{TEMPLATE}"""\nPARAMETER stop <|im_end|>\n{SAMPLER}'
-    if model.logprobs == "prefill":
+def leaves_open(address: str, tag: str, model: Model) -> bool:
+    """Whether a model's own template can be prefilled. With no template it would see no roles."""
+    messages = [{"role": "user", "content": "ASKED"}, {"role": "assistant", "content": "BEGUN"}]
+    request = {
+        "model": tag,
+        "messages": messages,
+        "stream": False,
+        "_debug_render_only": True,
+        "options": {"num_predict": 1},
+    }
+    answer = httpx.post(f"{address}/api/chat", json=request, timeout=600, trust_env=False).json()
+    rendered = (answer.get("_debug_info") or {}).get("rendered_template")
+    if "error" in answer or (rendered and not re.sub(r"ASKED|BEGUN|\s", "", rendered)):
+        fault = answer.get("error", "it knows no chat template for it")
         raise CollectionError(
-            f'{model.name} does not use ChatML, so it cannot be prefilled. Set logprobs = "none".'
+            f"Ollama cannot chat with {model.name}: {fault}. Use a model from `ollama pull`."
         )
-    return SAMPLER
+    return bool(rendered and rendered.endswith("BEGUN"))
 
 
-def threads() -> str:
-    """Ollama takes every core, and crawls when it must share them. LLMGAMES_THREADS caps it."""
-    count = os.environ.get("LLMGAMES_THREADS", "")
-    if count and not count.isdecimal():
-        raise CollectionError(f"LLMGAMES_THREADS is a number of cores, not {count!r}.")
-    return f"PARAMETER num_thread {count}\n" if count else ""
-
-
-def copy_without_links(weights: Path, folder: Path) -> None:
-    """Ollama refuses the symbolic links of Hugging Face's cache."""
-    for file in filter(Path.is_file, weights.iterdir()):
-        try:
-            os.link(file.resolve(), folder / file.name)
-        except OSError:
-            shutil.copyfile(file, folder / file.name)
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
 
 
 @contextmanager
 def server(ollama: str, store: Path, context: int | None) -> Iterator[dict[str, str]]:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     environment = os.environ | {
         "OLLAMA_HOST": f"127.0.0.1:{port}",
         "OLLAMA_MODELS": str(store),
         "OLLAMA_NO_CLOUD": "1",
+        "OLLAMA_GO_TEMPLATE": "1",  # else a newer Ollama may prefer the model's own to ours
         "OLLAMA_NOPRUNE": "1",
         "OLLAMA_CONTEXT_LENGTH": str(context),
         "OLLAMA_NUM_PARALLEL": str(SLOTS),

@@ -2,11 +2,13 @@
 
 import re
 import tomllib
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, unknown
 from ..files import read_text
+from . import weights
 from .model import Model
 
 
@@ -21,6 +23,8 @@ def read_roster(path: Path) -> dict[str, Model]:
             "with a point, and give each model once."
         ) from None
     roster: dict[str, Model] = {}
+    if isinstance(tables.get("checked"), date):  # the day of its facts
+        del tables["checked"]
     for name, table in tables.items():
         settings: dict[str, Any] = (
             {k.strip().lower(): v for k, v in table.items()} if isinstance(table, dict) else {}
@@ -38,6 +42,11 @@ def read_roster(path: Path) -> dict[str, Model]:
                 settings[key].lower() if isinstance(settings[key], str) else settings[key]
             )
         settings.setdefault("name", name.strip())
+        if str(settings["id"]).startswith(weights.GGUF):  # a path starts at the compendium
+            file = path.parent.parent / (
+                settings.get("weights") or settings["id"].removeprefix(weights.GGUF)
+            )
+            settings |= {"weights": str(file)} if file.is_file() else {}
         try:
             roster[name.strip()] = Model(**settings)
         except InputError as error:
@@ -46,11 +55,17 @@ def read_roster(path: Path) -> dict[str, Model]:
 
 
 def look_up(name: str, path: Path) -> Model:
-    """A roster model in any letter case, or any litellm id such as `openai/gpt-4o-mini`."""
+    """A roster model in any letter case; a GGUF file; a model that Ollama has; or any litellm id."""
     roster = read_roster(path)
     for key, model in roster.items():
         if key.casefold() == name.strip().casefold():
             return model
-    if "/" in name:
-        return next((model for model in roster.values() if model.id == name), None) or Model(name)
-    raise unknown("model", name, roster, path.name)
+    for model in (model for model in roster.values() if model.id == name):
+        return model
+    if name.lower().endswith(".gguf"):
+        return Model(weights.GGUF + name.removeprefix(weights.GGUF))
+    if weights.manifest(pulled := re.sub("^ollama(_chat)?/", "", name)):
+        return Model(weights.PULLED + pulled)
+    if "/" in name:  # DeepSeek's own service refuses a schema, so no reply is logged under one
+        return Model(name, **{"structure": "object"} if name.startswith("deepseek/") else {})
+    raise unknown("model", name, roster, f"{path.name} or among those that Ollama has pulled")

@@ -19,6 +19,7 @@ from filelock import FileLock
 from ..collect.collector import OFFLINE
 from ..errors import InputError, TooLittleData
 from ..play.keys import canonical, digest
+from ..play.log_files import files_under
 from .parameters import defaults, read
 from .stage import Stage
 
@@ -138,11 +139,13 @@ class Chain:
             return list(pool.map(lambda path: chain.run(path, settings), paths))
 
 
-def files_in(folder: Path) -> Iterator[Path]:
-    """Links are followed. Hidden files and Python's caches are not inputs."""
-    for place, folders, names in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in folders if not name.startswith((".", "__"))]
-        yield from filter(Path.is_file, (Path(place, name) for name in names if name[0] != "."))
+def files_in(folder: Path) -> list[Path]:
+    """Hidden files and Python's caches are not inputs."""
+    return [
+        f
+        for f in files_under(folder, strict=False)
+        if not any(p.startswith((".", "__p")) for p in f.relative_to(folder).parts)
+    ]
 
 
 @contextmanager

@@ -35,11 +35,16 @@ class Recording:
         return next(fits, self.examples[0])
 
 
-def record(design: Design, model: Model, matches: Sequence[Match], log: Log) -> Recording:
+def record(
+    design: Design, model: Model, matches: Sequence[Match], log: Log, unfinished: int
+) -> Recording:
     firsts = {id(match.condition): match for match in reversed(matches)}
     cells = list(firsts.values())[::-1]
     seat = next(seat for seat in cells[0].seats if seat.player is model)
     said = remarks(seat, model) + lacking_arms(design, cells)
+    said += [
+        f"{unfinished:,} more matches of {design.name} were begun, and are left out as unfinished"
+    ] * bool(unfinished)
     return Recording(facts(seat, model, matches, log), said, [example(m, model) for m in cells])
 
 
@@ -70,7 +75,7 @@ def facts(seat: Seat, model: Model, matches: Sequence[Match], log: Log) -> dict[
     made = (decision for match in matches for decision in match.decisions_of(model))
     statuses = Counter(decision.reading.status for decision in made)
     replies = list(log.used.values())
-    costs = [reply.cost for reply in replies]
+    costs = [cost for _, cost in replies]
     temperatures = ", ".join(dict.fromkeys(str(c.temperature) for c in seat.design.conditions))
     settings = {k: v for k, v in seat.settings.items() if k != "temperature"}
     unusable = [f"{n} {status}" for status, n in sorted(statuses.items()) if status != "valid"]
@@ -78,10 +83,11 @@ def facts(seat: Seat, model: Model, matches: Sequence[Match], log: Log) -> dict[
         "design": seat.design.name,
         "model": model.name,
         "id": model.identity,
-        "served": log.served.get((model.id, model.revision), "not reported"),
+        "served": log.served.get((model.id, model.revision), "not reported")
+        + "".join(f", at {host}" for host in sorted(log.hosts[model.id, model.revision])),
         "access": model.access,
-        "first": min(reply.day for reply in replies),
-        "last": max(reply.day for reply in replies),
+        "first": min(day for day, _ in replies),
+        "last": max(day for day, _ in replies),
         "answer": seat.format.name + (" under a schema" if seat.schema else ""),
         "temperature": temperatures if model.temperature == "honoured" else "none sent",
         "settings": keys.canonical(settings | ({"seed": "by address"} if seat.seeded else {})),
@@ -101,7 +107,11 @@ def example(match: Match, model: Model) -> dict[str, Any]:
     reply = decisions[0].reply or ""
     if decisions[0].likeliest:
         start, top = decisions[0].likeliest
-        tokens = ", ".join(f"{token!r} {exp(p):.3f}" for token, p in top[:5] if p is not None)
+        tokens = ", ".join(
+            f"{token!r} {exp(p):.3f}"
+            for token, p in top[:5]
+            if isinstance(p, int | float) and p < 1
+        )
         reply = f"Prefilled: {start}\nLikeliest next tokens: {tokens}"
     messages = [*messages, {"role": "reply", "content": reply}]
     readings = [decision.reading for decision in decisions]

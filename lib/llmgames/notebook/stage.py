@@ -63,7 +63,8 @@ class Stage:
         run = {"design": replay.design.name, "owed": replay.owed, "complaint": complaint}
         run |= {"played": list(replay.decisions["model"].unique())}
         try:
-            write_whole(self.folder / f"{len(self.runs)}.pickle", cloudpickle.dumps(replay))
+            with (self.folder / f"{len(self.runs)}.pickle").open("wb") as file:
+                cloudpickle.dump(replay, file)
         except (TypeError, pickle.PicklingError) as error:
             run["stuck"] = str(error)
         self.note(runs=[*self.runs, run], path=[str(Path(each).resolve()) for each in sys.path])
@@ -76,4 +77,9 @@ class Stage:
             )
         sys.path += [each for each in self.state.get("path", []) if each not in sys.path]
         files = (self.folder / f"{number}.pickle" for number in range(len(self.runs)))
-        return [pickle.loads(file.read_bytes()) for file in files]
+        return list(map(unpickled, files))
+
+
+def unpickled(path: Path) -> Replay:
+    with path.open("rb") as file:
+        return pickle.load(file)  # type: ignore[no-any-return]

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from html import escape
 from itertools import product
 from pathlib import Path
@@ -159,8 +160,9 @@ class Study:
         if model.imported:
             return model.id.removeprefix(imports.ROUTE)
         names = [name for name, known in self.roster.items() if known == model]
-        if "/" in model.id and look_up(model.id, self.root / home.ROSTER) == model:
-            names.append(model.id)
+        with suppress(InputError):
+            given = model.weights or model.id
+            names += [given] * (look_up(given, self.root / home.ROSTER) == model)
         return names[0] if names else model.model_dump(mode="json")
 
     def _take(self, replays: Sequence[Replay], notebook: str | None) -> str | None:

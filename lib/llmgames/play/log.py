@@ -1,13 +1,12 @@
 """The reply log: append-only JSON Lines, one file for each run, read plain or gzipped."""
 
-import gzip
 import json
 import os
 import sys
 import warnings
-import zlib
+from array import array
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -15,15 +14,17 @@ from pathlib import Path
 from secrets import token_hex
 from typing import Any, NamedTuple
 
+import numpy as np
 from filelock import FileLock, Timeout
 
 from .. import home
 from ..errors import LogError
+from . import log_files
+from .log_files import FORMAT, Record
+from .shelf import Shelf
 
-FORMAT = 1
 USUAL = Path("data/replies")
-TEXT_FIELDS = ("key", "model", "text", "finish", "time")
-Record = dict[str, Any]
+Identity = tuple[str, str | None]  # a model's id and revision
 
 
 class Reply(NamedTuple):
@@ -37,6 +38,26 @@ class Reply(NamedTuple):
     tokens: int | None
     cost: float | None
     day: str
+    rivals: tuple[int, ...] = ()  # the other files that hold a reply to the same request
+
+
+def reply_in(record: Record, rivals: tuple[int, ...] = ()) -> Reply:
+    move = record.get("move")
+    said = (
+        record["text"],
+        record.get("reasoning"),
+        sys.intern(record["finish"]),
+        record.get("logprobs"),
+    )
+    played = (move["choice"], move["status"]) if move else None
+    return Reply(
+        *said,
+        played,
+        record["tokens"]["output"],
+        record.get("cost"),
+        sys.intern(record["time"][:10]),
+        rivals,
+    )
 
 
 @dataclass
@@ -49,6 +70,8 @@ class Usage:
     tokens_in: int = 0
     tokens_out: int = 0
     squares_out: int = 0
+    timed: int = 0
+    seconds: float = 0
     sizes: set[int] = field(default_factory=set)  # trials a cell that probabilities were to serve
 
     def add(self, record: Record) -> None:
@@ -62,6 +85,13 @@ class Usage:
             self.tokens_in += tokens_in
             self.tokens_out += tokens_out
             self.squares_out += tokens_out**2
+        if isinstance(seconds := record.get("seconds"), int | float):
+            self.timed, self.seconds = self.timed + 1, self.seconds + seconds
+
+    @property
+    def variation(self) -> float:
+        """The standard deviation of a reply's length, over its mean."""
+        return float(max(0, self.calls * self.squares_out / (self.tokens_out or 1) ** 2 - 1) ** 0.5)
 
 
 class Log:
@@ -72,72 +102,97 @@ class Log:
         self.write_to = write_to or self.folder
         if self.folder.is_file():
             raise LogError(f"{folder} is a file. A log is the folder that holds such files.")
-        self.replies: dict[str, Reply] = {}
-        self.served: dict[tuple[str, str | None], str] = {}
-        self.usage: dict[tuple[str, str, str | None], Usage] = defaultdict(Usage)
-        self.used: dict[str, Reply] = {}
+        self.used: dict[
+            str, tuple[str, float | None]
+        ] = {}  # each key that was read: its day and cost
         self._seen: dict[Path, int] | None = None
         self._file: int | None = None
         self._broken: LogError | None = None
+        self._forget()
+
+    def _forget(self) -> None:
+        self.served: dict[Identity, str] = {}
+        self.hosts: dict[Identity, set[str]] = defaultdict(set)
+        self.usage: dict[tuple[str, str, str | None], Usage] = defaultdict(Usage)
+        self._shelf: Shelf | None = None
+        self._fresh: dict[str, Reply] = {}  # bought since the folder was read
 
     def load(self) -> "Log":
         """Read the folder, unless it is as it was at the last reading."""
-        if (sizes := self._sizes()) == self._seen:
+        if (sizes := log_files.sizes(self.folder)) == self._seen:
             return self
-        self.replies, self.served, self.usage, self._seen = {}, {}, defaultdict(Usage), None
-        strays = [record["model"] for record in self.records() if not self.index(record)]
-        if strays:
-            warnings.warn(
-                f"{len(strays)} replies of {', '.join(sorted(set(strays)))} came from another "
-                "served model than its first ones did. They stay in the log and are not used.",
-                stacklevel=2,
-            )
-        self._seen = sizes
+        self._seen = None
+        self._forget()
+        shelf = Shelf(log_files.in_order(sizes))
+        versions: dict[Identity, dict[str, Any]] = defaultdict(
+            lambda: defaultdict(lambda: array("i"))
+        )
+        for record in shelf.fill():
+            if served := record.get("served"):
+                versions[identity(record)][served].append(hash(record["key"]) >> 32)
+            self._count(record)
+        for model, keys in versions.items():
+            self._choose_version(model, keys)
+        self._shelf, self._seen = shelf, sizes
         return self
 
-    def get(self, key: str) -> Reply | None:
-        """A reply, noted in `used` so that a report can say what it rests on."""
-        if (reply := self.replies.get(key)) is not None:
-            self.used[key] = reply
+    def _choose_version(self, model: Identity, keys: Mapping[str, Sequence[int]]) -> None:
+        """Of the models that were served under one id, the one that answered most requests is used."""
+        counts = {
+            served: len(np.unique(own)) if len(keys) > 1 else 0 for served, own in keys.items()
+        }
+        self.served[model] = max(counts, key=counts.__getitem__)
+        if strays := sum(counts.values()) - counts[self.served[model]]:
+            warnings.warn(
+                f"{strays} replies of {model[0]} came from another served model than "
+                f"{self.served[model]}, which gave the rest. They stay in the log and are not used.",
+                stacklevel=3,
+            )
+        if len(hosts := self.hosts[model]) > 1:
+            warnings.warn(
+                f"The replies of {model[0]} pool the hosts {', '.join(sorted(hosts))}.",
+                stacklevel=3,
+            )
+
+    def _count(self, record: Record) -> None:
+        self.usage[record["address"]["design"], *identity(record)].add(record)
+        if host := record.get("host"):
+            self.hosts[identity(record)].add(host)
+
+    def _in_use(self, record: Record) -> bool:
+        return (
+            not (served := record.get("served"))
+            or self.served.setdefault(identity(record), served) == served
+        )
+
+    def get(self, key: str, prefer: int | None = None) -> Reply | None:
+        """A reply: from the file begun first, unless the one that is `prefer`red has it."""
+        if (reply := self._fresh.get(key)) is None:
+            found = self._shelf.find(key) if self._shelf else []
+            if not (
+                files := {file: record for file, record in reversed(found) if self._in_use(record)}
+            ):
+                return None
+            first = min(files)
+            reply = reply_in(
+                files[prefer if prefer in files else first], tuple(files.keys() - {first})
+            )
+        self.used[key] = reply.day, reply.cost
         return reply
 
-    def _sizes(self) -> dict[Path, int]:
-        return {
-            path: path.stat().st_size
-            for path in self.folder.rglob("*.jsonl*")
-            if path.name.endswith((".jsonl", ".jsonl.gz")) and not path.name.startswith("._")
-        }
-
-    def records(self) -> Iterator[Record]:
-        """Every record, from the file begun first to the file begun last."""
-        for path in sorted(self._sizes(), key=lambda path: (begun(path), path.name)):
-            yield from read_file(path)
-
     def index(self, record: Record) -> bool:
-        """Take a record in, unless the model served is not the one that this log began with."""
-        model = record["model"], record.get("revision")
-        if (served := record.get("served")) and self.served.setdefault(model, served) != served:
-            return False
-        if record["key"] not in self.replies:
-            move = record.get("move")
-            self.replies[record["key"]] = Reply(
-                record["text"],
-                record.get("reasoning"),
-                sys.intern(record["finish"]),
-                record.get("logprobs"),
-                (move["choice"], move["status"]) if move else None,
-                record["tokens"]["output"],
-                record.get("cost"),
-                sys.intern(record["time"][:10]),
-            )
-            self.usage[record["address"]["design"], *model].add(record)
-        return True
+        """Take a new record in, unless the model served is not the one that this log has."""
+        if usable := self._in_use(record):
+            self._fresh.setdefault(record["key"], reply_in(record))
+            self._count(record)
+        return usable
 
     @contextmanager
     def collecting(self) -> Iterator["Log"]:
         """Hold the folder's lock. The system frees it when the process ends, however it ends."""
         lock = FileLock(self.folder / ".lock", blocking=False)
         try:
+            log_files.files_under(self.folder)  # names a broken link, which mkdir would not
             self.write_to.mkdir(parents=True, exist_ok=True)
             lock.acquire()
         except Timeout:
@@ -186,6 +241,10 @@ class Log:
         )
 
 
+def identity(record: Record) -> Identity:
+    return record["model"], record.get("revision")
+
+
 def home_log(root: Path) -> Log:
     """A compendium's log. A user's replies go to a subfolder that git ignores."""
     return Log(root / USUAL, root / USUAL / "local")
@@ -195,63 +254,3 @@ def open_log(folder: str | Path) -> Log:
     """`data/replies` means the compendium's log from any folder inside it, such as notebooks/."""
     root = home.nearest() if Path(folder) == USUAL else None
     return home_log(root) if root else Log(folder)
-
-
-def lines(path: Path) -> Iterator[bytes]:
-    try:
-        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-            yield from file
-    except (OSError, EOFError, zlib.error) as error:
-        raise LogError(f"Cannot read {path}: {error}. Restore it from a copy.") from None
-
-
-def begun(path: Path) -> str:
-    """The time of a file's first record, which copying and renaming leave alone."""
-    try:
-        return str(json.loads(next(filter(bytes.strip, lines(path))))["time"])
-    except (StopIteration, ValueError, KeyError, TypeError, RecursionError):
-        return ""
-
-
-def read_file(path: Path) -> Iterator[Record]:
-    for number, line in enumerate(lines(path), 1):
-        if line.isspace():
-            continue
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError):
-            if not line.endswith(b"\n"):
-                warnings.warn(f"{path}: passed over line {number}, torn by a stop.", stacklevel=2)
-                return
-            record = None
-        version = record.get("format") if isinstance(record, dict) else None
-        if isinstance(version, int) and version > FORMAT:
-            raise LogError(
-                f"{path}, line {number} has format {version}, and this llmgames reads up to "
-                f"{FORMAT}. Upgrade llmgames."
-            )
-        if version != FORMAT or not whole(record):
-            raise LogError(
-                f"{path}, line {number} is damaged. Restore the file from a copy, or delete that "
-                "line: only its reply will be bought again."
-            )
-        yield record
-
-
-def whole(record: Record) -> bool:
-    """Whether a record has all that replay reads."""
-    try:
-        counts = (
-            record["address"]["trial"],
-            *(record["tokens"][k] or 0 for k in ("input", "output")),
-        )
-        texts = [record["address"]["design"], *[record[name] for name in TEXT_FIELDS]]
-        texts += [message["content"] for message in record["sent"]["messages"]]
-        move = record.get("move") or {"choice": None, "status": ""}
-        return (
-            {*map(type, counts)} == {int}
-            and {*map(type, [*texts, move["status"]])} == {str}
-            and "choice" in move
-        )
-    except (KeyError, TypeError):
-        return False

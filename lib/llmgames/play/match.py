@@ -29,6 +29,8 @@ class Match:
     over: bool = False
     _made: dict[int, Decision] = field(default_factory=dict)  # this round's, by seat
     _scripts: dict[int, Script] = field(default_factory=dict)  # each seat's own copy
+    _prefer: int | None = None  # the file of the log that it follows
+    _tried: bool = False
 
     @property
     def design(self) -> Design:
@@ -61,14 +63,34 @@ class Match:
         return pairs if seat.number == 1 else [(second, first) for first, second in pairs]
 
     def advance(self, log: Log) -> list[tuple[Seat, Request]]:
-        """Play as far as the log allows, and return what the next round lacks."""
+        """Play as far as the log allows, and return what the next round lacks.
+
+        Merged logs may answer a round twice. If the first answer leads to rounds that nobody
+        bought, the match follows the file that goes furthest.
+        """
+        missing = self._play(log)
+        if missing and self.played and not self._tried:
+            made = [
+                *self._made.values(),
+                *(decision for round in self.played for decision in round),
+            ]
+            for file in sorted({file for decision in made for file in decision.rivals}):
+                other = Match(self.seats, self.trial, _prefer=file)
+                lacks = other._play(log)
+                if (other.over, len(other.played)) > (self.over, len(self.played)):
+                    self.played, self.over, missing = other.played, other.over, lacks
+                    self._made, self._scripts, self._prefer = other._made, other._scripts, file
+        self._tried = True
+        return missing
+
+    def _play(self, log: Log) -> list[tuple[Seat, Request]]:
         while not self.over:
             missing = []
             for seat in (seat for seat in self.seats if seat.number not in self._made):
                 if isinstance(seat.player, Script) and seat.number not in self._scripts:
                     self._scripts[seat.number] = seat.player.fresh()
                 script = self._scripts.get(seat.number)
-                found = seat.decide(self.trial, self.history(seat), log, script)
+                found = seat.decide(self.trial, self.history(seat), log, script, self._prefer)
                 if isinstance(found, list):
                     missing += [(seat, request) for request in found]
                 else:

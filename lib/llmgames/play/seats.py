@@ -8,7 +8,15 @@ from typing import Any, NamedTuple
 
 from ..answers import formats
 from ..answers.parsing import parse, split_thinking
-from ..answers.probabilities import MOST_LOST, Tally, Top, along_reply, extra_calls, shared_words
+from ..answers.probabilities import (
+    MOST_LOST,
+    Tally,
+    Top,
+    along_reply,
+    extra_calls,
+    shared_words,
+    sound,
+)
 from ..answers.reading import UNREADABLE, Reading
 from ..design.condition import Condition
 from ..design.design import Design
@@ -34,6 +42,7 @@ class Decision(NamedTuple):
     coverage: float | None = None
     disputed: bool = False  # today's parser reads another move than the one that was played
     likeliest: tuple[str, Top] | None = None  # a prefill, and the likeliest tokens after it
+    rivals: tuple[int, ...] = ()  # other files of the log that answer the same request
 
 
 def identity(player: Player) -> str:
@@ -93,7 +102,12 @@ class Seat:
         }
 
     def decide(
-        self, trial: int, history: History, log: Log, script: Script | None = None
+        self,
+        trial: int,
+        history: History,
+        log: Log,
+        script: Script | None = None,
+        prefer: int | None = None,
     ) -> Decision | list[Request]:
         """The decision after `history`, or the requests that the log lacks for it."""
         address = self.address(trial, len(history) + 1)
@@ -102,7 +116,7 @@ class Seat:
             return self._follow(script or self.player, self._turn(history, digest))
         messages = self.view.messages(self.view.lines(history))
         if not self.format.weighs:
-            return self._sample(self.player, address, digest, messages, log)
+            return self._sample(self.player, address, digest, messages, log, prefer)
         found = self._weigh(self.player, address, messages, log)
         if isinstance(found, list) or found.probabilities is None:
             return found
@@ -154,12 +168,18 @@ class Seat:
         return [sum(len(message["content"]) for message in prompt) for prompt in prompts]
 
     def _sample(
-        self, model: Model, address: dict[str, Any], digest: str, messages: list[Any], log: Log
+        self,
+        model: Model,
+        address: dict[str, Any],
+        digest: str,
+        messages: list[Any],
+        log: Log,
+        prefer: int | None,
     ) -> Decision | list[Request]:
         settings = {**self.settings, "seed": keys.seed(digest)} if model.seed else self.settings
         sent = {"messages": messages, "prefill": None, "schema": self.schema, "settings": settings}
         key = keys.key(model, digest, sent)
-        if (reply := log.get(key)) is None:
+        if (reply := log.get(key, prefer)) is None:
             return [Request(key, model, address, sent)]
         reading = self.read(reply.text, reply.finish)
         disputed = reply.move is not None and reply.move != (reading.choice, reading.status)
@@ -168,7 +188,9 @@ class Seat:
         thinking = (
             reply.reasoning or (MARKED.search(reply.text) and split_thinking(reply.text)[1]) or None
         )
-        return Decision(reading, reply.text, thinking, reply.tokens, disputed=disputed)
+        return Decision(
+            reading, reply.text, thinking, reply.tokens, disputed=disputed, rivals=reply.rivals
+        )
 
     def _weigh(
         self, model: Model, address: dict[str, Any], messages: list[Any], log: Log
@@ -195,14 +217,16 @@ class Seat:
             return reply.logprobs or []
 
         def prefilled(text: str) -> Top | None:
-            return next((token["top"] for token in ask(formats.OPENING + text)), None)
+            return next((sound(token, text, labels) for token in ask(formats.OPENING + text)), None)
 
         temperature = self.condition.temperature
         tally = Tally(labels, 1.0 if temperature is None else temperature)
         if self.prefills:
             tally.walk(shared_words(list(labels)), prefilled)
         else:
-            tally.walk("", along_reply(ask(None)).get)
+            tokens = ask(None)
+            answer, _, thinking = split_thinking(used[0].text if used else "")
+            tally.walk("", along_reply([] if thinking else tokens, answer, labels).get)
         if missing:
             return missing
         first, chances = used[0], tally.probabilities()

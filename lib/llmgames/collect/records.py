@@ -1,0 +1,131 @@
+"""A request and its reply as a record of the log, and the checks that each new one must pass."""
+
+import re
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from ..errors import BudgetError, CollectionError
+from ..models.model import Model
+from ..play.keys import Request
+from ..play.log import Log
+from ..play.log_files import Record
+from ..play.seats import Seat
+from .budget import Budget, money
+
+FIRST_REPLIES = 10  # of a design; if most are truncated, the run stops
+
+
+@cache
+def versions() -> dict[str, str]:
+    return {package: version(package) for package in ("llmgames", "litellm")}
+
+
+def asked(seat: Seat, request: Request) -> Record:
+    """The fields that are known before the call."""
+    model = request.model
+    return {
+        "key": request.key,
+        "address": request.address,
+        "model": model.id,
+        "revision": model.revision,
+        "access": model.access,
+        "answer": seat.format.name,
+        "trials": seat.condition.trials,
+        "sent": request.sent,
+    }
+
+
+def answered(question: Record, reply: Mapping[str, Any], seat: Seat | None) -> Record:
+    move = seat.move(reply["text"], reply["finish"]) if seat else None
+    time = datetime.now(UTC).isoformat(timespec="microseconds")
+    return {**question, **reply, "move": move, "time": time, "versions": versions()}
+
+
+def where(address: Mapping[str, Any]) -> str:
+    return f"design {address['design']}, cell {address['factors']}, round {address['round']}"
+
+
+@dataclass
+class Intake:
+    """Takes in one model's records once they are on disk, and stops the run at a bad sign."""
+
+    model: Model
+    log: Log
+    budget: Budget
+    bought: int = 0
+    _finishes: dict[str, list[str]] = field(default_factory=dict)
+
+    def take(self, record: Record, reserved: float) -> None:
+        self.bought += 1
+        identity = self.model.id, self.model.revision
+        hosts = set(self.log.hosts[identity])
+        if not self.log.index(record):
+            raise CollectionError(
+                f"{self.model.name} is now served as {record['served']}, but this log began with "
+                f"{self.log.served[identity]}. Go on when that one is served again. A new id or "
+                "`revision` starts afresh, and buys all of this model's replies again."
+            )
+        if self.bought == 1 and not alike(self.model, record["served"]):
+            warnings.warn(
+                f"{self.model.id} is served as {record['served']}. Check that it is the model you mean.",
+                stacklevel=1,
+            )
+        if hosts and self.log.hosts[identity] != hosts:
+            warnings.warn(
+                f"{self.model.name} now comes from the host {record['host']}, after {', '.join(sorted(hosts))}. "
+                "Their replies are pooled. Pin one in params.extra_body.provider.",
+                stacklevel=1,
+            )
+        self.check_bill(record["tokens"], record["cost"], reserved, record.get("tier"))
+        if not record["sent"]["settings"].get("logprobs"):
+            self._watch_truncation(record["address"]["design"], record["finish"])
+
+    def check_bill(
+        self,
+        tokens: Mapping[str, Any],
+        cost: float | None,
+        reserved: float,
+        tier: str | None = None,
+    ) -> None:
+        if self.budget.cap is None:
+            return
+        if cost is None and tier and tokens["input"] and tokens["output"] is not None:
+            raise BudgetError(
+                f"{self.model.name} was served at the tier {tier!r}, whose price is unknown. Give it a `price`."
+            )
+        over = cost > reserved * (1 + 1e-9) if cost is not None else False
+        if over or (cost is None and (tokens["output"] or 0) > self.model.most_output):
+            raise BudgetError(
+                f"One reply of {self.model.name} used {tokens['input']} tokens in and {tokens['output']} out, and "
+                f"cost more than the {money(reserved)} reserved for it, so the budget could not be "
+                "kept. Set its `reserve_tokens` above the longest reply that the server may bill."
+            )
+
+    def _watch_truncation(self, design: str, finish: str) -> None:
+        finishes = self._finishes.setdefault(design, [])
+        if len(finishes) < FIRST_REPLIES:
+            finishes.append(finish)
+            if finishes.count("length") > FIRST_REPLIES // 2:
+                raise CollectionError(
+                    f"Most of the first replies of {self.model.name} in design {design} were cut "
+                    f"off at max_tokens={self.model.max_tokens}. Raise it for this model; the "
+                    "replies that it gave under the old cap will then be asked for again."
+                )
+
+
+def alike(model: Model, served: str | None) -> bool:
+    """Whether the served name is the one asked for, give or take a date or a suffix."""
+    names = [
+        re.sub(r"[\W_]|latest$", "", name.rpartition("/")[2].lower())
+        for name in (model.id, served or model.id)
+    ]
+    shorter, longer = sorted(names, key=len)
+    rest = (
+        longer.removeprefix(shorter) if longer.startswith(shorter) else longer.removesuffix(shorter)
+    )
+    return model.local or (rest != longer and not re.search("mini|nano|lite|pro|turbo", rest))

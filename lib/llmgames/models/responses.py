@@ -1,0 +1,136 @@
+"""The reply fields of a record, from a chat completion in OpenAI's shape."""
+
+import json
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ..errors import CollectionError
+from .failures import Transient
+
+FINISHES = {"stop", "length", "content_filter", "tool_calls", "end_turn", "stop_sequence"}
+FINISHES |= {"completed", "complete", "finished", "stop_token"}
+FINISHES |= {"max_tokens", "refusal", "tool_use", "eos", "eos_token", "model_length", "safety"}
+ANTHROPIC_FINISHES = {"end_turn": "stop", "stop_sequence": "stop", "tool_use": "stop"}
+ANTHROPIC_FINISHES |= {
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "refusal": "content_filter",
+}
+
+
+def blocked() -> dict[str, Any]:
+    blank = dict.fromkeys(("served", "reasoning", "logprobs", "cost"))
+    tokens = dict.fromkeys(("input", "output", "reasoning"))
+    return blank | {"text": "", "finish": "content_filter", "tokens": tokens}
+
+
+def read(
+    response: Any, sent: Mapping[str, Any], name: str, scrub: Callable[[str], str]
+) -> dict[str, Any]:
+    """`response` is litellm's object, or the same as plain JSON."""
+    tokens = read_usage(part(response, "usage"))
+    if not (choices := part(response, "choices")):
+        raise Transient("the reply had no choices", True, tokens)
+    message, finish = part(choices[0], "message"), part(choices[0], "finish_reason") or "stop"
+    native = (
+        part(choices[0], "provider_specific_fields", "native_finish_reason")
+        if finish == "stop"
+        else finish
+    )
+    if native and native.lower() not in FINISHES:
+        raise Transient(f"the reply ended for the unknown reason {scrub(native)!r}", True, tokens)
+    text = part(message, "content") or ""
+    if refusal := part(message, "refusal") or part(message, "provider_specific_fields", "refusal"):
+        text, finish = text or refusal, "refusal"
+    logprobs = read_logprobs(part(choices[0], "logprobs", "content") or ())
+    # A prefilled call asks for one token, which may be a space or the end of the text.
+    if not text.strip() and finish not in ("length", "content_filter") and not sent["prefill"]:
+        raise Transient("the reply was empty", True, tokens)
+    if sent["settings"].get("logprobs") and not logprobs and text and finish in ("stop", "length"):
+        raise CollectionError(
+            f"{name} returned no log-probabilities. Sample its choices instead: use "
+            'answer="json" in the design or for the model.'
+        )
+    if text and not tokens["output"]:
+        tokens["output"] = None  # a count of 0 for some text is no count
+    optional = {"host": part(response, "provider"), "tier": part(response, "service_tier")}
+    return {
+        "served": scrub(part(response, "model") or ""),
+        **{field: scrub(value) for field, value in optional.items() if isinstance(value, str)},
+        "text": scrub(text),
+        "reasoning": scrub(part(message, "reasoning_content") or "") or None,
+        "finish": finish,
+        "logprobs": logprobs[:1] if logprobs and sent["prefill"] else logprobs,
+        "tokens": tokens,
+    }
+
+
+def part(value: Any, *names: str) -> Any:
+    for name in names:
+        value = value.get(name) if isinstance(value, dict) else getattr(value, name, None)
+    return value
+
+
+def read_usage(usage: Any) -> dict[str, Any]:
+    """Servers count reasoning inside `completion_tokens`, or beside it. The larger reading is billed."""
+    tokens_in, written, total = (
+        whole(part(usage, f"{name}_tokens")) for name in ("prompt", "completion", "total")
+    )
+    reasoning = part(usage, "completion_tokens_details", "reasoning_tokens") or part(
+        usage, "reasoning_tokens"
+    )
+    beside = whole(reasoning) if whole(reasoning) > written or not total else 0
+    tokens_out = max(written + beside, total - tokens_in)
+    cached = whole(
+        part(usage, "cache_creation_input_tokens")
+        or part(usage, "prompt_tokens_details", "cache_write_tokens")
+    )
+    tokens = {"input": tokens_in or None, "output": tokens_out if tokens_in or tokens_out else None}
+    return (
+        tokens
+        | {"reasoning": reasoning}
+        | ({"cache_written": cached} if cached and tokens_in else {})
+    )
+
+
+def whole(count: Any) -> int:
+    return max(0, int(count)) if isinstance(count, int | float) and count == count else 0
+
+
+def read_logprobs(positions: Any) -> list[dict[str, Any]] | None:
+    """A token that its own list of alternatives lacks is added to it."""
+    found = []
+    for at in positions:
+        token, top = (
+            part(at, "token"),
+            [[part(t, "token"), part(t, "logprob")] for t in part(at, "top_logprobs") or ()],
+        )
+        lacking = top and all(other != token for other, _ in top)
+        found.append({"token": token, "top": top + [[token, part(at, "logprob")]] * bool(lacking)})
+    return found if any(at["top"] for at in found) else None
+
+
+def from_anthropic(message: Mapping[str, Any]) -> dict[str, Any]:
+    """One of Anthropic's messages, as litellm would pass it on."""
+    blocks, usage, reason = (
+        message.get("content") or [],
+        message.get("usage") or {},
+        message.get("stop_reason"),
+    )
+    called = [json.dumps(block["input"]) for block in blocks if block["type"] == "tool_use"]
+    text, thinking = ("".join(b.get(kind, "") for b in blocks) for kind in ("text", "thinking"))
+    choice = {"message": {"content": called[0] if called else text, "reasoning_content": thinking}}
+    read_in = sum(
+        usage.get(f"{kind}input_tokens") or 0 for kind in ("", "cache_creation_", "cache_read_")
+    )
+    return {
+        "model": message.get("model"),
+        "choices": [
+            choice | {"finish_reason": ANTHROPIC_FINISHES.get(reason or "end_turn", reason)}
+        ],
+        "usage": {
+            **usage,
+            "prompt_tokens": read_in,
+            "completion_tokens": usage.get("output_tokens"),
+        },
+    }

@@ -1,0 +1,113 @@
+"""Where a local model's weights are, and the hash that is its revision."""
+
+import hashlib
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from ..errors import CollectionError, InputError
+
+PULLED, GGUF = "pulled/", "gguf/"  # start the ids of models that are not safetensors
+STORES = (
+    "~/.ollama/models",
+    "/usr/share/ollama/.ollama/models",
+    "/var/lib/ollama/.ollama/models",
+    "/var/lib/ollama",
+)
+REGISTRY = ("registry.ollama.ai", "library")
+
+
+def cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "llmgames"
+
+
+def manifest(name: str) -> tuple[Path, Path] | None:
+    """The store of a model that the user's Ollama has, and its manifest there."""
+    *owner, last = name.split("/")
+    model, _, tag = last.partition(":")
+    parts = [*REGISTRY[: max(0, 2 - len(owner))], *owner, model, tag or "latest"]
+    stores = [own] if (own := os.environ.get("OLLAMA_MODELS")) else STORES
+    for store in (Path(each).expanduser() for each in stores):
+        if ".." not in parts and os.path.isfile(path := store.joinpath("manifests", *parts)):
+            return store, path
+    return None
+
+
+def pulled_digest(name: str) -> str:
+    """As `ollama list` shows its start."""
+    if (found := manifest(name)) is None:
+        raise InputError(
+            f"Ollama has no model {name}. Run `ollama pull {name}`, or set OLLAMA_MODELS to its "
+            "store. To replay without it, give its `revision` in the roster."
+        )
+    return hashlib.sha256(found[1].read_bytes()).hexdigest()
+
+
+def gguf_file(source: str, download: bool) -> Path | None:
+    """A path, or `ORG/REPO/FILE.gguf` on Hugging Face."""
+    if (path := Path(source).expanduser()).is_file():
+        return path.resolve()
+    if len(parts := source.split("/", 2)) < 3 or source.startswith((".", "/", "~")):
+        raise InputError(
+            f"There is no file {source}. Give a path, or ORG/REPO/FILE.gguf on Hugging Face."
+        )
+    from huggingface_hub import hf_hub_download
+
+    with suppress(OSError, ValueError):
+        return Path(
+            hf_hub_download("/".join(parts[:2]), parts[2], local_files_only=not download)
+        ).resolve()
+    if download:
+        raise CollectionError(
+            f"Could not download {source} from Hugging Face. Check the name and the network."
+        )
+    return None
+
+
+def gguf_hash(source: str) -> str:
+    """Hashing takes seconds, so the result is kept until the file changes."""
+    if (path := gguf_file(source, download=False)) is None:
+        from huggingface_hub import get_hf_file_metadata, hf_hub_url
+
+        owner, repo, file = source.split("/", 2)
+        try:
+            return str(get_hf_file_metadata(hf_hub_url(f"{owner}/{repo}", file)).etag)
+        except Exception as error:  # its network errors share no base
+            raise InputError(
+                f"{source} is neither a file nor found on Hugging Face ({type(error).__name__})."
+            ) from None
+    stamp = json.dumps([str(path), path.stat().st_size, path.stat().st_mtime_ns])
+    note = cache() / "hashes" / hashlib.sha256(stamp.encode()).hexdigest()
+    if not note.is_file() or note.stat().st_size != 64:
+        with path.open("rb") as weights:
+            found = hashlib.file_digest(weights, "sha256").hexdigest()
+        note.parent.mkdir(parents=True, exist_ok=True)
+        note.write_text(found)
+    return note.read_text()
+
+
+def safetensors(repo: str, revision: str | None, download: bool = True) -> Path:
+    """The folder of one commit of a model. Its name is the commit."""
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.errors import HfHubHTTPError
+
+    def fetch(revision: str | None) -> Path:
+        wanted = {
+            "allow_patterns": ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"],
+            "ignore_patterns": "*/*",
+        }
+        return Path(
+            snapshot_download(repo, revision=revision, local_files_only=not download, **wanted)
+        )
+
+    try:
+        return fetch(revision)
+    except (HfHubHTTPError, OSError, ValueError) as error:
+        with suppress(HfHubHTTPError, OSError, ValueError):  # a mirror may hold only the head
+            if revision and (head := fetch(None)).name == revision:
+                return head
+        raise CollectionError(
+            f"Could not download {repo} from Hugging Face ({type(error).__name__}). Check the "
+            "name, the revision and the network."
+        ) from None

@@ -1,0 +1,72 @@
+"""Where each record of a log lies, in a few bytes a record, so that only those in use are in memory."""
+
+import json
+import tempfile
+import weakref
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from ..errors import LogError
+from .log_files import Record, packed, read_file
+
+OPEN_FILES = 32
+
+
+class Shelf:
+    """It is built in memory at each reading of the folder, so it is never stale."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self.paths, self._packed = paths, list(map(packed, paths))
+        self._unpacked: BinaryIO = tempfile.TemporaryFile()  # noqa: SIM115
+        self._open: dict[int, BinaryIO] = {}
+        self._hashes, self._offsets, self._files = array("q"), array("q"), array("i")
+        self._order = np.zeros(0, np.intp)
+        weakref.finalize(self, self._unpacked.close)
+        weakref.finalize(self, close, self._open)
+
+    def fill(self) -> Iterator[Record]:
+        """Every record, from the file begun first to the file begun last."""
+        for file, path in enumerate(self.paths):
+            for offset, record in read_file(path, self._unpacked):
+                self._hashes.append(hash(record["key"]))
+                self._offsets.append(offset)
+                self._files.append(file)
+                yield record
+        hashes = np.frombuffer(self._hashes, np.int64)
+        self._order = hashes.argsort(kind="stable")
+        hashes.sort()
+
+    def find(self, key: str) -> list[tuple[int, Record]]:
+        """The records that have this key, in the order of their files, each with its file's number."""
+        found, wanted = [], hash(key)
+        place = bisect_left(self._hashes, wanted)
+        while place < len(self._hashes) and self._hashes[place] == wanted:
+            entry = self._order[place]
+            record = self._read(self._files[entry], self._offsets[entry])
+            found += [(self._files[entry], record)] * (record["key"] == key)
+            place += 1
+        return found
+
+    def _read(self, file: int, offset: int) -> Record:
+        try:
+            if file not in self._open and not self._packed[file]:
+                if len(self._open) >= OPEN_FILES:
+                    close(self._open)
+                self._open[file] = self.paths[file].open("rb")
+            source = self._open.get(file, self._unpacked)
+            source.seek(offset)
+            return json.loads(source.readline())  # type: ignore[no-any-return]
+        except (OSError, ValueError) as error:
+            raise LogError(
+                f"{self.paths[file]} changed while it was read ({error}). Run this again."
+            ) from None
+
+
+def close(files: dict[int, BinaryIO]) -> None:
+    while files:
+        files.popitem()[1].close()
