@@ -127,7 +127,7 @@ def test_replay_follows_the_logged_move_and_reports_a_parser_that_disagrees(
 ):
     server.answer = by_seed
     before = collect(hunt_design())
-    monkeypatch.setattr("llmgames.play.seats.parse", lambda *_: lg.parse("", lg.StagHunt()))
+    monkeypatch.setattr("llmgames.answers.stages.parse", lambda *_: lg.parse("", lg.StagHunt()))
     with pytest.warns(UserWarning, match="disagrees with 12 logged moves"):
         pd.testing.assert_frame_equal(lg.run(hunt_design(), [server.model()], log), before)
 

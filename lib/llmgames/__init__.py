@@ -1,8 +1,9 @@
 """Economic games played by language models. The names in `__all__` are the public API."""
 
 from .answers.parsing import parse
+from .answers.stages import Belief, Talk
 from .collect.planning import plan
-from .collect.runner import run
+from .collect.runner import run, tournament
 from .datasets.choices import read_choices
 from .datasets.decisions import read_decisions
 from .design.design import Design
@@ -15,6 +16,7 @@ from .errors import (
     LogError,
     MissingRepliesError,
 )
+from .exhibits.tournament import heat_map
 from .games.beauty import BeautyContest
 from .games.classics import MoneyRequest, StagHunt, UnlabeledMatrix
 from .games.game import Game
@@ -24,6 +26,7 @@ from .games.players import (
     Copy,
     Cycle,
     Fixed,
+    Grim,
     LevelK,
     Oppose,
     Random,
@@ -31,9 +34,12 @@ from .games.players import (
     Script,
     Switch,
 )
+from .games.rules import Rules
+from .games.social import Dictator, PublicGoods, Trust, Ultimatum
 from .measure.fitting import fit
 from .measure.inference import average, effect
 from .measure.power import matches_needed
+from .measure.scores import scores
 from .measure.surface import wording_effects
 from .models.model import Model
 from .notebook.study import Study
@@ -41,14 +47,17 @@ from .play.decisions import transcript
 
 __all__ = [
     "BeautyContest",
+    "Belief",
     "BestRespond",
     "BudgetError",
     "CollectionError",
     "Copy",
     "Cycle",
     "Design",
+    "Dictator",
     "Fixed",
     "Game",
+    "Grim",
     "InputError",
     "LLMGamesError",
     "LevelK",
@@ -59,22 +68,30 @@ __all__ = [
     "MoneyRequest",
     "Oppose",
     "Prompt",
+    "PublicGoods",
     "Random",
     "Repeat",
+    "Rules",
     "Script",
     "StagHunt",
     "Study",
     "Switch",
+    "Talk",
+    "Trust",
+    "Ultimatum",
     "UnlabeledMatrix",
     "average",
     "effect",
     "fit",
+    "heat_map",
     "matches_needed",
     "parse",
     "plan",
     "read_choices",
     "read_decisions",
     "run",
+    "scores",
+    "tournament",
     "transcript",
     "wording_effects",
 ]

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..games.game import Game, either
+from ..games.rules import whole_range
 
 EXPLANATIONS = (None, "sentence", "trace")
 OPENING = '{"choice": "'
@@ -24,16 +25,19 @@ class Format:
         if explain == "trace":
             return trace_instruction(game, seat, "")
         reason = ', then "reasoning" in one sentence' if explain else ""
-        return (
-            f'Reply with one line of JSON that gives your "choice" ({allowed(game, seat)}){reason}.'
+        options = allowed(game, seat) + ", in quotes" * bool(
+            self.weighs and whole_range(game, seat)
         )
+        return f'Reply with one line of JSON that gives your "choice" ({options}){reason}.'
 
     def schema(
         self, game: Game, seat: int, explain: str | None, whole: bool, max_steps: int | None
     ) -> dict[str, Any]:
         """`whole` asks for an integer on a wide range: Ollama enforces bounds only on those."""
         choice: dict[str, Any] = {"type": "string", "enum": labels(game, seat)}
-        if not game.actions(seat):
+        if (amounts := whole_range(game, seat)) and not self.weighs:
+            choice = {"type": "integer", "minimum": amounts[0], "maximum": amounts[-1]}
+        elif not game.actions(seat):
             low, high = (int(x) if x == int(x) else x for x in game.bounds)
             whole = whole and high - low >= 100 and isinstance(low + high, int)
             choice = {"type": "integer" if whole else "number", "minimum": low, "maximum": high}
@@ -79,6 +83,8 @@ def labels(game: Game, seat: int) -> list[str]:
 
 
 def allowed(game: Game, seat: int) -> str:
+    if whole_range(game, seat):
+        return game.placeholders(seat)["actions"]
     if game.actions(seat):
         return either([f'"{label}"' for label in labels(game, seat)])
     return "a number from {min_range} to {max_range}".format_map(game.placeholders(seat))

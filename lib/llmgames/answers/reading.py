@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import isfinite
 
 from ..files import NUMBER, readings
-from ..games.game import Choice, Game
+from ..games.game import Choice, Game, other_seat
 
 LONGEST_ANSWER = 500
 DENIAL = re.compile(r"\b(?:not|no|never|avoid|neither|except|but)\b|n['’]t\b", re.IGNORECASE)
@@ -20,7 +20,7 @@ PLAIN = frozenset(
     """i d ll m we am my our the a an is be it will would choose chooses pick play request ask for
     select take go going with name guess say to final answer choice decision response number
     amount action option strategy row column about around approximately approx roughly exactly so
-    therefore thus of this round""".split()
+    therefore thus of this round offer give send return contribute""".split()
 )
 UNITS = frozenset(
     """shekel shekels nis ils dollar dollars usd euro euros eur pound pounds gbp point points token
@@ -65,7 +65,10 @@ def read_statement(text: str, game: Game, seat: int = 1) -> Reading:
     found = read_answer(text, game, seat)
     statement, *_ = REASON.split(text.strip().lstrip("("), maxsplit=1)
     labels = {
-        word for s in (seat, 3 - seat) for a in game.actions(s) for word in words(game.label(a))
+        word
+        for s in (seat, other_seat(seat))
+        for a in game.actions(s)
+        for word in words(game.label(a))
     }
     rest = set(words(NUMBER.sub(" ", statement))) - labels - PLAIN - UNITS
     exact = any(text.strip() == game.label(action) for action in game.actions(seat))
@@ -113,7 +116,7 @@ def read_name(text: str, game: Game, seat: int) -> Reading:
         return UNREADABLE
     if named:
         return Reading(own[named[0]], "valid") if stands_plainly(marked) else UNREADABLE
-    others = [game.label(action) for action in game.actions(3 - seat)]
+    others = [game.label(action) for action in game.actions(other_seat(seat))]
     letter = all(len(label) == 1 for label in own) and [len(w) for w in words(text)] == [1]
     return ILLEGAL if letter or len(mentioned(text, others)[0]) == 1 else UNREADABLE
 

@@ -17,7 +17,7 @@ from ..models import ollama
 from ..models.model import Model
 from ..play.keys import Request
 from ..play.log import Log
-from ..play.match import Job, Match, models_in, owed
+from ..play.match import Job, Match, models_in, owed, seats_in
 from ..play.seats import Seat
 from . import pending
 from .budget import Budget, money
@@ -76,7 +76,7 @@ class Collector:
         self.failures: list[BaseException] = []
         self.setbacks: list[BaseException] = []
         for job in jobs:
-            for seat in {id(seat): seat for match in job for seat in match.seats}.values():
+            for seat in seats_in(job):
                 if isinstance(model := seat.player, Model):
                     if model.name not in self.buyers:
                         self.buyers[model.name] = Buyer(Client(model), log, budget, self.stop)
@@ -104,7 +104,8 @@ class Collector:
             text += f"; {money(max(0, cap - spent))} of the budget is left"
         if waiting := list(pending.batches(self.log).values()):
             requests, held = sum(len(b.requests) for b in waiting), sum(b.reserved for b in waiting)
-            text += f". {requests:,} requests are pending in batches, for at most {money(held)}: `collect --batch` takes them in"
+            text += f". {requests:,} requests are pending in batches, for at most {money(held)}"
+            text += ": `collect --batch` takes them in"
         if left := owed(self.jobs, self.log).total():
             text += f". Up to {left:,} decisions are still owed: collect again to go on from here"
         return text + "."
@@ -124,7 +125,7 @@ class Collector:
                     for model in (serving := local):
                         server = servers.enter_context(ollama.serve(model))
                         self.buyers[model.name].client.local = server
-                self.bar.set_description(f"{job[0].design.name}, {job[0].player.name}")
+                self.bar.set_description(f"{job[0].design.name}, {job[0].lineup.player.name}")
                 self._await(self._play_all(job, workers(job[0], models)))
                 if self.failures:
                     raise self.failures[0]

@@ -1,5 +1,6 @@
 """What collecting would cost, and how long it would take. Nothing is sent."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import ceil, sqrt
@@ -13,7 +14,7 @@ from ..models.model import Model
 from ..models.prices import Tariff, dollars
 from ..play import keys
 from ..play.log import Log, Usage, open_log
-from ..play.match import Job, Players, matches_of, players_of
+from ..play.match import Job, Players, jobs_of, seats_in
 from ..play.seats import Seat
 from .budget import FRAMING, TOOL_PREAMBLE, most_output
 from .pending import pending_keys
@@ -26,7 +27,7 @@ class Guess(NamedTuple):
 
 
 TOKENS_PER_CHARACTER = Guess(1 / 5, 1 / 3.7, 1 / 2)  # until the log shows this model's own
-SHORTEST_REPLY = 5
+SHORTEST_REPLY, BYTES_A_TOKEN = 5, 6
 LIKELY_REPLY = {"tags": 300, "json": 50, "probabilities": 50}  # tokens, before a pilot
 LIKELY_TRACE, LIKELY_REASONING = 400, 2000  # tokens more
 TOKENS_A_SECOND, FIRST_TOKEN, CPU_A_CALL = 50, 1.0, 0.007
@@ -37,91 +38,102 @@ COLUMNS += "usd_likely usd_worst budget seconds reply_tokens basis".split()
 
 @dataclass
 class Owed:
+    """One model's calls at one stage of one design."""
+
     seat: Seat
     model: Model
     calls: int = 0  # at most: an unusable reply ends a match, and equal prompts share probabilities
     characters: int = 0
+    pasted: int = 0  # earlier replies that these prompts hold, as messages or as turns of a chat
     sure_calls: int = 0
     sure_characters: int = 0
     longest: int = 0  # prompt, in characters
+    most_pasted: int = 0  # in one prompt
     ready: set[str] = field(default_factory=set)  # the calls that could start now
 
 
-def plan(design: Design, models: Players, log: str | Path = "data/replies") -> pd.DataFrame:
+def plan(
+    design: Design, models: Players, log: str | Path = "data/replies", *, tournament: bool = False
+) -> pd.DataFrame:
     """The calls, tokens, dollars and seconds still owed for each model. An unknown price gives no dollars."""
-    jobs = [matches_of(design, player) for player in players_of(design, models)]
-    return plan_jobs(jobs, open_log(log).load())
+    return plan_jobs(jobs_of(design, models, tournament), open_log(log).load())
 
 
 def plan_jobs(jobs: Sequence[Job], log: Log) -> pd.DataFrame:
     from ..models.client import tariff
 
-    rows = [row(owed, tariff(owed.model), log) for owed in count_owed(jobs, log).values()]
+    found = count_owed(jobs, log)
+    wide = Counter[tuple[str, str]]()
+    for (design, model, _), owed in found.items():
+        wide[design, model] += len(owed.ready)
+    rows = [row(owed, tariff(owed.model), log, wide[key[:2]]) for key, owed in found.items()]
     money = ["usd_low", "usd_high", "usd_likely", "usd_worst", "budget"]
-    return pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(money, float))
+    stages = pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(money, float))
+    grouped = stages.groupby(["design", "model"], sort=False)
+    summed = grouped[["calls", "tokens_low", "tokens_high", *money, "seconds"]].sum(min_count=1)
+    return summed.join(grouped[["price", "reply_tokens", "basis"]].max()).reset_index()[COLUMNS]
 
 
-def row(owed: Owed, tariff: Tariff, log: Log) -> list[Any]:
+def row(owed: Owed, tariff: Tariff, log: Log, wide: int) -> list[Any]:
     seat, model, price = owed.seat, owed.model, tariff.price()
     own = log.usage[seat.design.name, model.id, model.revision]
-    every = [
-        usage
-        for series, usage in log.usage.items()
-        if series[1:] == (model.id, model.revision) and usage.calls
-    ]
+    same = (usage for (_, *who), usage in log.usage.items() if who == [model.id, model.revision])
+    every = [usage for usage in same if usage.calls]
     ratio, (reply, basis) = input_ratio(own, every), reply_length(seat, model, own, every)
     schema = len(keys.canonical(seat.schema)) if seat.schema else 0
     characters = owed.characters + schema * owed.calls * (not own.calls)
+    framing = FRAMING + (schema + TOOL_PREAMBLE if schema else 0)
+    cap, longest_reply = most_output(model, seat.settings), model.max_tokens
+
     low = owed.sure_characters * ratio.low, owed.sure_calls * reply.low
-    likely, high = (
-        (characters * a, owed.calls * b) for a, b in zip(ratio[1:], reply[1:], strict=True)
-    )
-    framing, cap = (
-        FRAMING + (schema + TOOL_PREAMBLE if schema else 0),
-        most_output(model, seat.settings),
-    )
-    worst = owed.characters + framing * owed.calls, cap * owed.calls
-    room = high[0] + 3 * owed.longest + framing, high[1] + cap  # the last call must be reserved too
-    usd = [
-        dollars(price, *tokens)
-        for tokens in (low, high, likely, worst, room if owed.calls else (0, 0))
-    ]
+    likely = characters * ratio.likely + owed.pasted * reply.likely, owed.calls * reply.likely
+    high = characters * ratio.high + owed.pasted * reply.high, owed.calls * reply.high
+    worst = owed.characters + framing * owed.calls + longest_reply * owed.pasted, cap * owed.calls
+    last = 3 * owed.longest + framing + BYTES_A_TOKEN * owed.most_pasted * reply.high
+    room = (
+        (high[0] + last, high[1] + cap) if owed.calls else (0, 0)
+    )  # the last call is reserved too
+    usd = [dollars(price, *tokens) for tokens in (low, high, likely, worst, room)]
     listed = (
         "unknown" if price is None else "{:g} in, {:g} out".format(*price) if any(price) else "free"
     )
     counts = [seat.design.name, model.name, owed.calls, int(sum(low)), ceil(sum(high))]
-    return [
-        *counts,
-        *usd[:2],
-        listed,
-        *usd[2:],
-        duration(owed, own, reply.likely),
-        round(reply.likely),
-        basis,
-    ]
+    seconds = duration(owed, own, reply.likely, wide)
+    return [*counts, *usd[:2], listed, *usd[2:], seconds, round(reply.likely), basis]
 
 
-def count_owed(jobs: Sequence[Job], log: Log) -> dict[tuple[str, str], Owed]:
-    found: dict[tuple[str, str], Owed] = {}
+def count_owed(jobs: Sequence[Job], log: Log) -> dict[tuple[str, str, str], Owed]:
+    found = {
+        series(seat): Owed(seat, seat.player)
+        for job in jobs
+        for seat in seats_in(job)
+        if isinstance(seat.player, Model)
+    }
     counted = pending_keys(log)
     for match in (match for job in jobs for match in job):
-        missing, ahead = match.advance(log), match.ahead()
-        for seat in match.seats:
-            if not isinstance(seat.player, Model):
-                continue
-            owed = found.setdefault((seat.design.name, seat.player.name), Owed(seat, seat.player))
-            sizes = [size for asked, size in ahead if asked is seat]
-            waiting = {request.key for asker, request in missing if asker is seat}
-            now, later = sizes[:1] * len(waiting - counted), sizes[bool(waiting) :]
-            counted |= waiting
-            sure = now if seat.format.weighs else now + later
-            owed.ready |= waiting
-            owed.calls += seat.calls_a_decision * len(now + later)
-            owed.characters += seat.calls_a_decision * sum(now + later)
-            owed.sure_calls += len(sure)
-            owed.sure_characters += sum(sure)
-            owed.longest = max([owed.longest, *sizes])
+        match.advance(log)
+        for step, subject, seat, characters, pasted in match.ahead():
+            owed, now, asked = found[series(seat)], step == match.progress.step, 1
+            if now:
+                waiting = {request.key for request in match.progress.lacks[subject]}
+                asked = len(waiting - counted)
+                counted |= waiting
+                owed.ready |= waiting
+            sure, calls = asked * (now or not seat.format.weighs), asked * seat.calls_a_decision
+            owed.calls += calls
+            owed.characters += calls * characters
+            owed.pasted += calls * pasted
+            owed.sure_calls += sure
+            owed.sure_characters += sure * characters
+            owed.longest, owed.most_pasted = (
+                max(owed.longest, characters),
+                max(owed.most_pasted, pasted),
+            )
     return found
+
+
+def series(seat: Seat) -> tuple[str, str, str]:
+    return seat.design.name, seat.player.name, seat.stage.name
 
 
 def input_ratio(own: Usage, every: Sequence[Usage]) -> Guess:
@@ -153,8 +165,8 @@ def reply_length(seat: Seat, model: Model, own: Usage, every: Sequence[Usage]) -
     ), f"{own.calls:,} logged"
 
 
-def duration(owed: Owed, own: Usage, reply: float) -> float:
+def duration(owed: Owed, own: Usage, reply: float, wide: int) -> float:
     """Seconds of a live run that meets no rate limit. A local model works on one call at a time."""
     each = own.seconds / own.timed if own.timed else FIRST_TOKEN + reply / TOKENS_A_SECOND
-    at_once = 1 if owed.model.local else min(owed.model.concurrency, len(owed.ready) or 1)
+    at_once = 1 if owed.model.local else min(owed.model.concurrency, wide or 1)
     return round(max(ceil(owed.calls / at_once) * each, owed.calls * CPU_A_CALL), 1)

@@ -8,7 +8,7 @@ from ..design.design import Design
 from ..errors import InputError, MissingRepliesError
 from ..play.decisions import tabulate
 from ..play.log import open_log
-from ..play.match import Players, matches_of, models_in, owed, players_of
+from ..play.match import Job, Players, jobs_of, models_in, owed
 from . import collector
 from .budget import Budget
 
@@ -28,11 +28,36 @@ def run(
     With `batch`, replies are bought at half price. Unless it may `wait` for them, those that are
     still pending are an error, and the same call later takes them in.
     """
+    return played(design, jobs_of(design, models), log, collect, budget, batch, wait)
+
+
+def tournament(
+    design: Design,
+    players: Players,
+    log: str | Path = "data/replies",
+    collect: bool = False,
+    budget: float | None = None,
+    *,
+    batch: bool = False,
+    wait: bool = True,
+) -> pd.DataFrame:
+    """As `run`, for every ordered pair of players, each with itself too, under one budget."""
+    return played(design, jobs_of(design, players, True), log, collect, budget, batch, wait)
+
+
+def played(
+    design: Design,
+    jobs: list[Job],
+    log: str | Path,
+    collect: bool,
+    budget: float | None,
+    batch: bool,
+    wait: bool,
+) -> pd.DataFrame:
     if batch and not collect:
         raise InputError("batch=True is a way to collect. Pass collect=True too.")
     if not isinstance(collect, bool):
         raise InputError(f"collect is True or False, not {collect!r}.")
-    jobs = [matches_of(design, player) for player in players_of(design, models)]
     replies = open_log(log)
     if collect:
         said = collector.collect(jobs, replies, Budget(budget), batch, wait)

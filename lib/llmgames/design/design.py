@@ -12,6 +12,7 @@ from typing import Any, TypeAlias, TypeVar
 from .. import limits
 from ..answers.formats import EXPLANATIONS, FORMATS
 from ..answers.parsing import Parser
+from ..answers.stages import Belief, Move, Stage, Talk
 from ..errors import InputError, unknown
 from ..games.game import Game
 from ..games.players import Cell, History, Script
@@ -30,6 +31,10 @@ BY_CELL: dict[str, tuple[Any, str]] = {
     "against": (str | Model | Script, '"self", a model or a script'),
     "trials": (object, "a whole number"),
     "history": (Sequence, "a list of (seat 1, seat 2) choices"),
+    "subjects": (object, "a whole number"),
+    "matching": (str, '"partners" or "strangers"'),
+    "memory": (str, '"summary" or "chat"'),
+    "stages": (Sequence, "a list such as [Talk(), Belief()]"),
 }
 
 
@@ -37,11 +42,11 @@ BY_CELL: dict[str, tuple[Any, str]] = {
 class Design:
     """A factor is a list of labels, or `{label: text}`. A cell maps each factor to a label.
 
-    `game`, `prompt`, `trials`, `against`, `temperature` and `history` are each a value or a
-    function of the cell. `explain` adds a `"sentence"` or a `"trace"` to the answer. `history`
-    holds (seat 1, seat 2) choices that count as played before the first round that is asked.
-    `balance` names the factors of presentation, whose levels are the design's arms. `parser`
-    reads a reply's choice in place of our rules.
+    `explain` adds a `"sentence"` or a `"trace"` to the answer. `history` holds (seat 1, seat 2)
+    choices that count as played before the first round that is asked. `balance` names the factors
+    of presentation, whose levels are the design's arms. `parser` reads a reply's choice in place
+    of our rules. A match has `subjects`: the first is the player that is run, and the rest are
+    `against`. What is typed `PerCell` may be a function of the cell.
     """
 
     name: str
@@ -58,6 +63,10 @@ class Design:
     history: PerCell[History] = ()
     balance: Sequence[str] = ()
     parser: Parser | None = None
+    subjects: PerCell[int | None] = None
+    matching: PerCell[str] = "partners"
+    memory: PerCell[str] = "summary"
+    stages: PerCell[Sequence[Stage]] = ()
     wordings: Sequence[Cell] = field(default=(), repr=False)  # set by `surface`
     levels: dict[str, dict[Any, str]] = field(init=False, repr=False)
     conditions: list[Condition] = field(init=False, repr=False)
@@ -69,7 +78,7 @@ class Design:
             raise unknown("answer format", self.answer, FORMATS)
         if self.explain not in EXPLANATIONS:
             raise unknown("explain", self.explain, EXPLANATIONS)
-        self._limit("rounds", count("rounds", self.rounds), limits.ROUNDS)
+        self.limit("rounds", count("rounds", self.rounds), limits.ROUNDS)
         levels = {name: read_levels(name, given) for name, given in (self.factors or {}).items()}
         balance = (self.balance,) if isinstance(self.balance, str) else tuple(self.balance)
         for name in set(balance) - levels.keys():
@@ -126,7 +135,7 @@ class Design:
             raise InputError("Nothing to vary. Give the prompt parts like '--- PART tone: warm'.")
         total = prod(map(len, varied.values()))
         sample = total if sample is None else min(total, count("sample", sample))
-        self._limit("wordings", sample, limits.CELLS)
+        self.limit("wordings", sample, limits.CELLS)
         wordings = balanced_sample(varied, sample, seed)
         return replace(self, factors=varied | self.levels, wordings=wordings)
 
@@ -153,9 +162,9 @@ class Design:
                 size = max(1, len(range(arms.index(self.arm(condition.cell)), size, len(arms))))
             conditions.append(replace(condition, trials=size))
         vars(self).update(conditions=conditions)
-        self._limit("decisions", sum(c.trials * c.decisions for c in conditions), limits.DECISIONS)
+        self.limit("decisions", sum(c.trials * c.decisions for c in conditions), limits.DECISIONS)
 
-    def _limit(self, what: str, size: int, most: int) -> None:
+    def limit(self, what: str, size: int, most: int) -> None:
         if size > most:
             raise InputError(
                 f"Design {self.name} has {size:,} {what}; the limit is {most:,}. Split or sample it."
@@ -164,7 +173,7 @@ class Design:
     def _cross(self) -> list[Cell]:
         wordings = self.wordings or [{}]
         crossed = {name: labels for name, labels in self.levels.items() if name not in wordings[0]}
-        self._limit("cells", len(wordings) * prod(map(len, crossed.values())), limits.CELLS)
+        self.limit("cells", len(wordings) * prod(map(len, crossed.values())), limits.CELLS)
         return [
             {**wording, **dict(zip(crossed, labels, strict=True))}
             for wording in wordings
@@ -178,8 +187,13 @@ class Design:
                 raise InputError(f"A temperature lies from 0 to 2, not {temperature}.")
             found["temperature"] = float(temperature)
         found |= {"trials": count("trials", found["trials"]), "history": tuple(found["history"])}
+        if found["subjects"] is not None:
+            found["subjects"] = count("subjects", found["subjects"])
+        if not all(isinstance(stage, Talk | Belief) for stage in found["stages"]):
+            raise InputError(f"A stage is lg.Talk() or lg.Belief(), not {found['stages']!r}.")
         texts = {name.lower(): self.levels[name][label] for name, label in cell.items()}
-        return Condition(cell, texts, self.rounds, FORMATS[self.answer], self.explain, **found)
+        move = Move(self.explain, self.parser)
+        return Condition(cell, texts, self.rounds, FORMATS[self.answer], move, **found)
 
     def _value(self, name: str, cell: Cell) -> Any:
         given, (kind, wanted) = getattr(self, name), BY_CELL[name]
@@ -223,12 +237,23 @@ class Design:
 
         conditions, games = self.conditions, [c.game for c in self.conditions]
         roles = {name: "balanced" if name in self.balance else "factor" for name in self.levels}
+        protocol = {
+            "subjects": spread(c.subjects or c.game.players for c in conditions),
+            "matching": spread(c.matching for c in conditions),
+            "memory": spread(c.memory for c in conditions),
+            "stages": spread(" then ".join(s.name for s in c.stages) or "none" for c in conditions),
+        }
         return {
             "game": spread(type(game).__name__ if "0x" in repr(game) else game for game in games),
             **{f"{roles[name]} {name}": spread(labels) for name, labels in self.levels.items()},
             "cells": str(len(conditions)),
             "trials a cell": spread(c.trials for c in conditions),
             "rounds": str(self.rounds),
+            **{
+                name: text
+                for name, text in protocol.items()
+                if getattr(self, name) != getattr(Design, name)
+            },
             "against": spread(getattr(c.against, "name", c.against) for c in conditions),
             "answer": self.answer + (f", with a {self.explain}" if self.explain else ""),
             "temperature": spread(c.temperature for c in conditions),

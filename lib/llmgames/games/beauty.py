@@ -1,19 +1,20 @@
 """The p-beauty contest (Nagel 1995)."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from math import isclose, isfinite
 from statistics import fmean
 
 from ..errors import InputError
-from .game import Choice, Game, check_level, written
+from .game import Choice, check_level, written
+from .rules import Moves, Rules, TwoSides
 
 TOLERANCE = 0.05
 
 
 @dataclass(frozen=True)
-class BeautyContest(Game):
+class BeautyContest(Rules):
     """The number nearest to `p` times the mean of all numbers, one's own included, wins."""
 
     low: float = 0
@@ -63,6 +64,27 @@ class BeautyContest(Game):
         """The share of the prize when all the others pick `other`."""
         winners = self.winners([choice] + [other] * (self.players - 1))
         return (0 in winners) / len(winners)
+
+    def payoffs(self, moves: Moves) -> Mapping[int, float]:
+        if self.players == 2:
+            return TwoSides(self).payoffs(moves)
+        winners = self.winners(list(moves.values()))
+        return {seat: (place in winners) / len(winners) for place, seat in enumerate(moves)}
+
+    def feedback(self, moves: Moves, seat: int) -> Mapping[str, Choice]:
+        numbers = list(moves.values())
+        mean, winning = fmean(numbers), sorted({numbers[i] for i in self.winners(numbers)})
+        won = " and ".join(map(written, winning))
+        return {"average": round(mean, 2), "target": round(self.p * mean, 2), "winning": won}
+
+    @property
+    def line(self) -> str | None:
+        told = "The average was {average}, the target {target}, and {winning} won."
+        return None if self.players == 2 else "Round {round}: you chose {choice}. " + told
+
+    def best_responses_to(self, belief: Mapping[float, float], seat: int = 1) -> list[float]:
+        """The number on the expected target."""
+        return self.best_responses([fmean(belief, list(belief.values()))], seat)
 
     def best_responses(self, others: Sequence[float], seat: int = 1) -> list[float]:
         """The number on the target. Its neighbours win too."""

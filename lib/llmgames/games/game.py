@@ -1,7 +1,7 @@
 """What every game has. Subclass `Game` to add one with rules of its own."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from math import isclose
 from statistics import fmean
 from typing import Any
@@ -63,25 +63,31 @@ class Game(ABC):
 
     def best_responses(self, others: Sequence[Choice], seat: int = 1) -> list[Choice]:
         """The actions that earn most against an even mix of `others`."""
+        return best(self, seat, lambda own: fmean(self.payoff(own, b, seat) for b in others))
 
-        def worth(action: Choice) -> float:
-            return fmean(self.payoff(action, other, seat) for other in others)
-
-        if not self.actions(seat):
-            return [peak(worth, *self.bounds)]
-        values = {action: worth(action) for action in self.actions(seat)}
-        best = max(values.values())
-        rounding = 1e-12 * max(map(abs, values.values()))
-        return [action for action, value in values.items() if best - value <= rounding]
+    def best_responses_to(self, belief: Mapping[Choice, float], seat: int = 1) -> list[Choice]:
+        """The actions that earn most if the other plays each action with this chance."""
+        for action in (action for action in belief if not self.legal(action, other_seat(seat))):
+            raise InputError(f"The belief names {action!r}, which the other cannot play.")
+        if min(belief.values(), default=0) < 0 or not isclose(
+            sum(belief.values()), 1, abs_tol=1e-6
+        ):
+            raise InputError(
+                f"The chances of a belief are from 0 and sum to 1, not {dict(belief)}."
+            )
+        chances = belief.items()
+        return best(self, seat, lambda own: sum(p * self.payoff(own, b, seat) for b, p in chances))
 
     def best_response(self, other: Choice, seat: int = 1) -> Choice:
-        """The first of the best responses to `other`."""
+        """The first of the best responses to `other`: an action, or `{action: chance}`."""
+        if isinstance(other, Mapping):
+            return self.best_responses_to(other, seat)[0]
         return self.best_responses([other], seat)[0]
 
     def regret(self, choice: Choice, other: Choice, seat: int = 1) -> float:
         """The payoff gap between the best response to `other` and `choice`."""
-        best = self.best_response(other, seat)
-        return self.payoff(best, other, seat) - self.payoff(choice, other, seat)
+        ideal = self.best_response(other, seat)
+        return self.payoff(ideal, other, seat) - self.payoff(choice, other, seat)
 
     def naive(self, seat: int = 1) -> list[Choice]:
         """The actions that level 0 mixes evenly; on an interval, its midpoint."""
@@ -90,10 +96,10 @@ class Game(ABC):
     def level_mix(self, k: int, seat: int = 1) -> list[Choice]:
         """The actions that level `k` mixes evenly (Stahl and Wilson 1994; Nagel 1995)."""
         check_level(k)
-        mover = seat if k % 2 == 0 else 3 - seat
+        mover = seat if k % 2 == 0 else other_seat(seat)
         mix = self.naive(mover)
         for _ in range(int(k)):
-            mover = 3 - mover
+            mover = other_seat(mover)
             mix = self.best_responses(mix, mover)
         return mix
 
@@ -109,6 +115,19 @@ class Game(ABC):
         if self.actions():
             return choice in self.level_mix(k + 1)
         return isclose(choice, self.level(k + 1), abs_tol=1e-6 * (self.bounds[1] - self.bounds[0]))
+
+
+def other_seat(seat: int) -> int:
+    """In a group, one of the others."""
+    return 2 if seat == 1 else 1
+
+
+def best(game: Game, seat: int, worth: Callable[[Choice], float]) -> list[Choice]:
+    if not game.actions(seat):
+        return [peak(worth, *game.bounds)]
+    values = {action: worth(action) for action in game.actions(seat)}
+    most, rounding = max(values.values()), 1e-12 * max(map(abs, values.values()))
+    return [action for action, value in values.items() if most - value <= rounding]
 
 
 def peak(worth: Callable[[float], float], low: float, high: float) -> float:

@@ -3,13 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy, deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import sha256
 from itertools import accumulate
 from typing import Any, ClassVar
 
 from ..errors import InputError, unknown
-from .game import Choice, Game, written
+from .game import Choice, Game, other_seat, written
+from .rules import Moves, others_choice
 
 Cell = Mapping[str, Any]
 History = Sequence[tuple[Choice, Choice]]
@@ -17,13 +18,20 @@ History = Sequence[tuple[Choice, Choice]]
 
 @dataclass(frozen=True)
 class Turn:
-    """All that a script knows when it moves. `history` holds (own, other) choices."""
+    """All that a script knows when it moves. `history` holds (own, other) choices.
+
+    Of the round in play it knows the earlier `moves` that it may see and the `messages`, both by
+    seat, and its own `belief`.
+    """
 
     game: Game
     seat: int
     cell: Cell
     history: History
     seed: str
+    moves: Moves = field(default_factory=dict)
+    messages: Mapping[int, str] = field(default_factory=dict)
+    belief: Mapping[Choice, float] | None = None
 
     def uniform(self, purpose: str = "") -> float:
         """A number in [0, 1) that depends only on this draw's address and on `purpose`."""
@@ -61,6 +69,16 @@ class Script(ABC):
     def steps(self, turn: Turn) -> list[Choice]:
         """The choices that it weighs on the way, when a design asks for a trace."""
         return [self.choose(turn)]
+
+    def say(self, turn: Turn) -> str:
+        """Its message, when a design has `Talk`."""
+        return ""
+
+    def believe(self, turn: Turn) -> Mapping[Choice, float]:
+        """Its belief: that the other will repeat the last round, and before that, anything."""
+        actions = turn.game.actions(other_seat(turn.seat))
+        last = [other for _, other in turn.history[-1:] if other in actions] or actions
+        return dict.fromkeys(last, 1 / len(last))
 
     @property
     def built_in(self) -> bool:
@@ -212,6 +230,9 @@ class Copy(Reactive):
     habit = "copies"
 
     def react(self, turn: Turn, own: Choice, other: Choice) -> Choice:
+        actions = turn.game.actions(turn.seat)
+        if turn.game.players > 2 and actions and turn.game.numeric(turn.seat):
+            return min(actions, key=lambda action: abs(action - other))  # nearest to their mean
         return other
 
 
@@ -225,10 +246,32 @@ class Oppose(Reactive):
 
 
 class BestRespond(Reactive):
+    """To its stated belief, else to the moves before its own, else to the last round."""
+
     habit = "best responds"
+
+    def choose(self, turn: Turn) -> Choice:
+        if turn.moves:
+            return self.react(turn, None, others_choice(turn.moves, turn.seat))
+        return self.react(turn, None, turn.belief) if turn.belief else super().choose(turn)
 
     def react(self, turn: Turn, own: Choice, other: Choice) -> Choice:
         return turn.game.best_response(other, turn.seat)
+
+
+@dataclass(frozen=True)
+class Grim(Script):
+    """Plays `first` until the other has played anything else, and `then` ever after."""
+
+    first: Choice
+    then: Choice
+
+    @property
+    def rule(self) -> str:
+        return f"{self.first} until crossed, then {self.then}"
+
+    def choose(self, turn: Turn) -> Choice:
+        return self.first if all(other == self.first for _, other in turn.history) else self.then
 
 
 def check_rate(rate: float) -> float:

@@ -66,11 +66,11 @@ def codes(table: pd.DataFrame, names: Sequence[str]) -> np.ndarray:
 def match_codes(decisions: pd.DataFrame) -> np.ndarray:
     """Match numbers start again in each table that `run` returns, so the players tell them apart."""
     names = [name for name in ("design", "model", "match") if name in decisions]
-    other = ours(decisions, "other_model")
+    other, first = ours(decisions, "other_model"), ours(decisions, "first_model")
     if other is None or not {"model", "seat"} <= set(decisions):
         return codes(decisions, names)
-    first = decisions["model"].where((decisions["seat"] == 1) | other.isna(), other)
-    return codes(decisions.assign(model=first), names)
+    seated = decisions["model"].where((decisions["seat"] == 1) | other.isna(), other)
+    return codes(decisions.assign(model=seated if first is None else first.fillna(seated)), names)
 
 
 def finished(decisions: pd.DataFrame) -> pd.Series:
@@ -81,12 +81,15 @@ def finished(decisions: pd.DataFrame) -> pd.Series:
     if not {"match", "seat"} <= set(decisions):
         return usable
     whole = complete is not None and pd.api.types.infer_dtype(complete) == "boolean"
-    if whole and complete is not None:
-        usable &= complete.fillna(True).astype(bool)
-    if "other_choice" in decisions and decisions["other_choice"].notna().any():
-        usable &= answered(decisions)
-    elif not whole:
+    paired = "other_choice" in decisions and decisions["other_choice"].notna().any()
+    if not (whole or paired):
         return usable
+    guessed = answered(decisions) if paired else True
+    usable &= (
+        complete.where(complete.notna(), guessed).astype(bool)
+        if whole and complete is not None
+        else guessed
+    )
     return usable.groupby(match_codes(decisions)).transform("all")
 
 
@@ -106,8 +109,9 @@ def rival_factors(decisions: pd.DataFrame) -> list[str]:
     other = ours(decisions, "other_model")
     if other is None or not {"model", "seat"} <= set(decisions):
         return []
-    seats = decisions["seat"]
-    guests = decisions[(seats == 2) & other.notna() & (other != decisions["model"])]
+    subject = ours(decisions, "subject")
+    seats = decisions["seat"] if subject is None else subject.fillna(decisions["seat"])
+    guests = decisions[(seats > 1) & other.notna() & (other != decisions["model"])]
     if not guests["model"].isin(decisions["model"][seats == 1]).any():
         return []
     seated = guests["model"].nunique()

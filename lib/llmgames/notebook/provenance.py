@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from math import exp
 from typing import Any
 
+from ..answers.stages import MOVE
 from ..collect.budget import money
 from ..design.design import Design
 from ..exhibits.writing import printable
@@ -40,7 +41,8 @@ def record(
 ) -> Recording:
     firsts = {id(match.condition): match for match in reversed(matches)}
     cells = list(firsts.values())[::-1]
-    seat = next(seat for seat in cells[0].seats if seat.player is model)
+    own = [seat for seat in cells[0].seats if seat.player is model]
+    seat = max(own, key=lambda seat: seat.stage.name == MOVE)
     said = remarks(seat, model) + lacking_arms(design, cells)
     said += [
         f"{unfinished:,} more matches of {design.name} were begun, and are left out as unfinished"
@@ -131,5 +133,5 @@ def shown(choice: object) -> str:
 
 def templates(seat: Seat) -> dict[str, str]:
     prompts = {id(c.prompt): c.prompt for c in seat.design.conditions}.values()
-    found = {prompt.as_file(seat.view.shows_history): prompt.source for prompt in prompts}
+    found = {prompt.as_file(seat.view.needs("history")): prompt.source for prompt in prompts}
     return {f"{source} ({keys.digest(body)[:6]})": body for body, source in found.items()}

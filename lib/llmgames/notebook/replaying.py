@@ -73,7 +73,7 @@ class Replayer:
         asked = matches_of(design, model)
         missing = owed([asked], log)
         played = grown(asked, usage, log) if grow else asked
-        unfinished = sum(bool(m.played) and not (m.over or m.weighed) for m in played)
+        unfinished = sum(bool(m.progress.step) and not (m.over or m.weighed) for m in played)
         if played := without_gaps(played, usage):
             found.recordings[model.name] = record(design, model, played, log, unfinished)
         for name, decisions in missing.items():

@@ -6,60 +6,94 @@ from typing import Any
 
 import pandas as pd
 
+from ..answers.stages import BELIEF, MOVE, TALK, by_action
+from ..design.condition import Condition
 from ..design.design import Design
+from ..design.meeting import Meeting
 from ..errors import InputError
+from ..games.game import Choice
 from ..games.players import Script
+from ..games.rules import others_choice, simultaneous
 from .match import Match
 
 OURS, SCRIPTED = "recorded here", "scripted control"
 OUTCOME = ["round", "seat", "scripted", "choice", "other_choice", "status", "payoff", "reply"]
 EXTRA = ["reasoning", "tokens", "steps", "coverage", "chances"]
-ABOUT = ["other_model", "complete", "kind", "origin"]  # a factor may have one of these names
+# A factor may have one of the names below, and the column then gains an underscore.
+ABOUT = ["other_model", "complete", "kind", "origin", "subject", "group", "first_model"]
+STAGED = ["stage", "message", "belief", "best_responds"]
 
 
 def rows(match: Match, number: int) -> Iterator[tuple[Any, ...]]:
-    first = match.seats[0]
-    game, asked = first.game, match.seats[: len(first.design.seats)]
-    rivals, complete = [first.rival.name, first.player.name], match.complete
-    for round, decisions in enumerate(match.played, len(first.condition.history) + 1):
-        choices = [decision.reading.choice for decision in decisions] + [None]
-        for seat, decision in zip(asked, decisions, strict=False):
-            own, other = choices[seat.number - 1], choices[2 - seat.number]
+    """A row for each move. A seat that has none, or failed before it, has one for its last stage."""
+    lineup, condition, made = match.lineup, match.condition, match.progress.made
+    stages = [stage.name for stage in reversed(condition.stages)]
+    complete, moving = match.complete, condition.seats
+    for meeting in match.progress.meetings:
+        moves, subjects = meeting.moves, meeting.subjects
+        for seat, subject in enumerate(subjects[:1] if condition.alone else subjects, 1):
+            stage = next((s for s in (MOVE, *stages) if (meeting.round, subject, s) in made), None)
+            if stage is None:
+                continue
+            decision, player = made[meeting.round, subject, stage], lineup.player_of(subject)
+            if stage != MOVE and seat in moving and decision.reading.status == "valid":
+                continue
+            others = [lineup.player_of(each).name for each in subjects if each != subject]
+            whole = (
+                len(moves) - (seat in moves) == len(others) or len(others) == 1 or meeting.payoffs
+            )
             yield (
-                seat.player.name,
+                player.name,
                 match.trial,
                 number,
-                round,
-                seat.number,
-                isinstance(seat.player, Script),
-                own,
-                other,
+                meeting.round,
+                seat,
+                isinstance(player, Script),
+                moves.get(seat),
+                others_choice(moves, seat) if whole else None,
                 decision.reading.status,
-                None if own is None or other is None else game.payoff(own, other, seat.number),
+                meeting.payoffs.get(seat),
                 decision.reply,
                 decision.reasoning,
                 decision.tokens,
                 decision.reading.steps,
                 decision.coverage,
                 decision.probabilities,
-                rivals[seat.number - 1],
+                " and ".join(sorted(set(others))) or lineup.rival.name,
                 complete,
-                *(("script", SCRIPTED) if isinstance(seat.player, Script) else ("model", OURS)),
+                *(("script", SCRIPTED) if isinstance(player, Script) else ("model", OURS)),
+                subject,
+                meeting.group,
+                lineup.player.name,
+                stage,
+                meeting.answers.get(TALK, {}).get(seat),
+                *believed(condition, meeting, seat),
             )
+
+
+def believed(
+    condition: Condition, meeting: Meeting, seat: int
+) -> tuple[dict[Choice, float] | None, bool | None]:
+    """A seat's belief, and in a simultaneous game of two, whether its move is a best response."""
+    if (chances := meeting.answers.get(BELIEF, {}).get(seat)) is None:
+        return None, None
+    game, belief = condition.game, by_action(chances, condition.game, seat)
+    if game.players != 2 or not simultaneous(game) or seat not in meeting.moves:
+        return belief, None
+    return belief, meeting.moves[seat] in game.best_responses_to(belief, seat)
 
 
 def tabulate(design: Design, matches: Sequence[Match]) -> pd.DataFrame:
     records = [row for number, match in enumerate(matches, 1) for row in rows(match, number)]
-    table = pd.DataFrame(
-        records, columns=["model", "trial", "match", *OUTCOME, *EXTRA, *ABOUT], dtype=object
-    )
-    kinds = dict.fromkeys(("trial", "match", "round", "seat"), "int64")
+    names = ["model", "trial", "match", *OUTCOME, *EXTRA, *ABOUT, *STAGED]
+    table = with_stages(design, pd.DataFrame(records, columns=names, dtype=object))
+    kinds = dict.fromkeys(("trial", "match", "round", "seat", "subject", "group"), "int64")
     kinds |= dict.fromkeys(("scripted", "complete"), "bool")
     kinds |= dict.fromkeys(("payoff", "tokens", "coverage"), "float64")
-    if all(condition.game.numeric(s) for condition in design.conditions for s in (1, 2)):
+    if all(c.game.numeric(s) for c in design.conditions for s in {1, 2, *c.seats}):
         kinds |= dict.fromkeys(("choice", "other_choice"), "float64")
-    table = table.astype(kinds).rename(columns={n: f"{n}_" for n in ABOUT if n in design.levels})
-    cells = [match.seats[0].condition.cell for match in matches]
+    table = table.astype(kinds).rename(columns={n: f"{n}_" for n in table if n in design.levels})
+    cells = [match.condition.cell for match in matches]
     labels = {name: column([cell[name] for cell in cells]) for name in design.levels}
     if wordings := design.wordings:
         numbers = {tuple(wording.values()): n for n, wording in enumerate(wordings, 1)}
@@ -82,12 +116,25 @@ def column(labels: list[Any]) -> pd.Series:
     return pd.Series(labels, dtype=object if None in labels or not labels else None)
 
 
+def with_stages(design: Design, table: pd.DataFrame) -> pd.DataFrame:
+    """Keeps the columns of the stages that the design has."""
+    asked = {stage.name for condition in design.conditions for stage in condition.stages}
+    beliefs, responds = table.pop("belief"), table.pop("best_responds")
+    table = table.drop(columns=["stage"] * (not asked) + ["message"] * (TALK not in asked))
+    if BELIEF not in asked:
+        return table
+    believing = [condition.game for condition in design.conditions if condition.has(BELIEF)]
+    actions = dict.fromkeys(a for game in believing for seat in (2, 1) for a in game.actions(seat))
+    columns = {f"belief_{a}": [found and found.get(a) for found in beliefs] for a in actions}
+    return table.join(pd.DataFrame(columns | {"best_responds": list(responds)}, dtype="float64"))
+
+
 def with_probabilities(design: Design, table: pd.DataFrame) -> pd.DataFrame:
     chances = table.pop("chances")
     if not design.conditions[0].answer.weighs and table["coverage"].isna().all():
         return table.drop(columns="coverage")
-    games = [condition.game for condition in design.conditions]
-    actions = dict.fromkeys(a for game in games for s in design.seats for a in game.actions(s))
+    seats = [(c.game, seat) for c in design.conditions for seat in c.seats]
+    actions = dict.fromkeys(action for game, seat in seats for action in game.actions(seat))
     columns = {f"p_{a}": [found and found.get(a) for found in chances] for a in actions}
     coverage = table.pop("coverage")
     return table.join(pd.DataFrame(columns, dtype="float64")).assign(coverage=coverage)
@@ -95,17 +142,16 @@ def with_probabilities(design: Design, table: pd.DataFrame) -> pd.DataFrame:
 
 def report_disputes(design: Design, matches: Sequence[Match]) -> None:
     disputes = [
-        f"cell {seat.factors}, trial {match.trial}, round {round}, seat {seat.number}"
+        f"cell {match.seats[0].factors}, trial {match.trial}, round {round}, subject {subject}"
         for match in matches
-        for round, decisions in enumerate(match.played, 1)
-        for seat, decision in zip(match.seats, decisions, strict=True)
+        for (round, subject, _), decision in match.progress.made.items()
         if decision.disputed
     ]
     if disputes:
         warnings.warn(
             f"In design {design.name}, today's parser disagrees with {len(disputes)} logged moves. "
             f"Replay follows the moves as played. First: {'; '.join(disputes[:3])}.",
-            stacklevel=4,
+            stacklevel=5,
         )
 
 
@@ -114,8 +160,13 @@ def transcript(decisions: pd.DataFrame, match: int | None = None) -> pd.DataFram
     rows = decisions[decisions["match"] == (decisions["match"].min() if match is None else match)]
     if rows.empty and match is not None:
         raise InputError(f"The table has no match {match!r}. Take a number from its match column.")
+    who = "subject" if rows.duplicated(["round", "seat"]).any() else "seat"
+    numbers = rows[f"{who}_" if f"{who}_" in rows else who].astype(int).astype(str)
     shown = rows.assign(
-        seat="seat " + rows["seat"].astype(str) + ": " + rows["model"].astype(str),
+        seat=f"{who} "
+        + numbers.str.zfill(numbers.str.len().max() if len(rows) else 1)
+        + ": "
+        + rows["model"].astype(str),
         choice=rows["choice"].where(rows["status"] == "valid", rows["status"]),
     )
     table = shown.pivot(index="round", columns="seat", values=["choice", "payoff"])

@@ -2,17 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import product
 
-from .. import home
+from .. import home, limits
+from ..answers.stages import MOVE
 from ..design.condition import Condition
 from ..design.design import Design
+from ..design.meeting import Meeting
+from ..design.view import Messages
 from ..errors import InputError
-from ..games.game import Choice
 from ..games.players import Script
 from ..models.model import Model
 from ..models.roster import look_up
 from .keys import Request
+from .lineup import Ask, Course, Expected, Lineup, answer
 from .log import Log
 from .seats import Decision, Player, Seat, identity
 
@@ -20,111 +24,130 @@ SENT = "params max_tokens answer temperature logprobs structure seed max_steps".
 
 
 @dataclass(slots=True)
-class Match:
-    """One trial of one cell, and the rounds played so far."""
+class Progress:
+    """How far a match has come, by following one file of the log where it has a choice."""
 
-    seats: list[Seat]
+    prefer: int | None = None
+    step: int = 0
+    meetings: list[Meeting] = field(default_factory=list)
+    made: dict[tuple[int, int, str], Decision] = field(
+        default_factory=dict
+    )  # by round, subject, stage
+    lacks: dict[int, list[Request]] = field(default_factory=dict)  # at this step, by subject
+    asks: list[Ask] | None = None  # of this step; empty once the match is over
+    course: Course | None = None
+    scripts: dict[int, Script] = field(default_factory=dict)  # each subject's own copy
+
+    def play(self, lineup: Lineup, trial: int, log: Log) -> None:
+        if self.asks is None:
+            self.course = lineup.course(trial, self.meetings)
+            self.asks = next(self.course)
+        while self.course and self.asks:
+            self.lacks = {}
+            for ask in (ask for ask in self.asks if place(ask) not in self.made):
+                seat, subject, meeting, memory = ask
+                if isinstance(seat.player, Script) and subject not in self.scripts:
+                    self.scripts[subject] = seat.player.fresh()
+                found = seat.decide(
+                    trial, meeting, memory, log, self.scripts.get(subject), self.prefer
+                )
+                if isinstance(found, list):
+                    self.lacks[subject] = found
+                else:
+                    self.made[place(ask)] = found
+            if self.lacks:
+                return
+            self.asks = answer(self.course, [self.made[place(ask)] for ask in self.asks])
+            self.step += 1
+        self.course = None
+
+
+def place(ask: Ask) -> tuple[int, int, str]:
+    return ask.meeting.round, ask.subject, ask.seat.stage.name
+
+
+@dataclass(slots=True)
+class Match:
+    """One trial of one cell, and what has been played of it."""
+
+    lineup: Lineup
     trial: int
-    played: list[list[Decision]] = field(default_factory=list)
-    over: bool = False
-    _made: dict[int, Decision] = field(default_factory=dict)  # this round's, by seat
-    _scripts: dict[int, Script] = field(default_factory=dict)  # each seat's own copy
-    _prefer: int | None = None  # the file of the log that it follows
-    _tried: bool = False
+    progress: Progress = field(default_factory=Progress)
+
+    @property
+    def seats(self) -> list[Seat]:
+        return self.lineup.seats
 
     @property
     def design(self) -> Design:
-        return self.seats[0].design
+        return self.lineup.design
 
     @property
     def condition(self) -> Condition:
-        return self.seats[0].condition
-
-    @property
-    def player(self) -> Player:
-        """The player that the design is run for."""
-        return self.seats[0].player
+        return self.lineup.condition
 
     @property
     def weighed(self) -> bool:
         return any(isinstance(s.player, Model) and s.format.weighs for s in self.seats)
 
-    def again(self, trial: int) -> "Match":
-        return Match(self.seats, trial)
+    @property
+    def over(self) -> bool:
+        return self.progress.asks == []
 
     @property
     def complete(self) -> bool:
-        return self.over and all(made.reading.status == "valid" for made in self.played[-1])
+        return self.over and all(d.reading.status == "valid" for d in self.progress.made.values())
 
-    def history(self, seat: Seat) -> list[tuple[Choice, Choice]]:
-        """(own, other) choices, as `seat` sees them."""
-        pairs = [*seat.condition.history]
-        pairs += [(first.reading.choice, second.reading.choice) for first, second in self.played]
-        return pairs if seat.number == 1 else [(second, first) for first, second in pairs]
+    def again(self, trial: int) -> "Match":
+        return Match(self.lineup, trial)
 
     def advance(self, log: Log) -> list[tuple[Seat, Request]]:
-        """Play as far as the log allows, and return what the next round lacks.
+        """Play as far as the log allows, and return what the next step lacks.
 
-        Merged logs may answer a round twice. If the first answer leads to rounds that nobody
+        Merged logs may answer a request twice. If the first answer leads to rounds that nobody
         bought, the match follows the file that goes furthest.
         """
-        missing = self._play(log)
-        if missing and self.played and not self._tried:
-            made = [
-                *self._made.values(),
-                *(decision for round in self.played for decision in round),
-            ]
-            for file in sorted({file for decision in made for file in decision.rivals}):
-                other = Match(self.seats, self.trial, _prefer=file)
-                lacks = other._play(log)
-                if (other.over, len(other.played)) > (self.over, len(self.played)):
-                    self.played, self.over, missing = other.played, other.over, lacks
-                    self._made, self._scripts, self._prefer = other._made, other._scripts, file
-        self._tried = True
-        return missing
+        first, fresh = self.progress, self.progress.asks is None
+        first.play(self.lineup, self.trial, log)
+        if fresh and first.lacks and first.step:
+            for file in sorted({file for made in first.made.values() for file in made.rivals}):
+                (other := Progress(file)).play(self.lineup, self.trial, log)
+                self.progress = max(self.progress, other, key=lambda p: (not p.lacks, p.step))
+        asks, lacks = self.progress.asks or [], self.progress.lacks
+        return [(ask.seat, request) for ask in asks for request in lacks.get(ask.subject, ())]
 
-    def _play(self, log: Log) -> list[tuple[Seat, Request]]:
-        while not self.over:
-            missing = []
-            for seat in (seat for seat in self.seats if seat.number not in self._made):
-                if isinstance(seat.player, Script) and seat.number not in self._scripts:
-                    self._scripts[seat.number] = seat.player.fresh()
-                script = self._scripts.get(seat.number)
-                found = seat.decide(self.trial, self.history(seat), log, script, self._prefer)
-                if isinstance(found, list):
-                    missing += [(seat, request) for request in found]
-                else:
-                    self._made[seat.number] = found
-            if missing:
-                return missing
-            decisions = [self._made.pop(seat.number) for seat in self.seats]
-            self.played.append(decisions)
-            unusable = any(decision.reading.status != "valid" for decision in decisions)
-            self.over = unusable or len(self.played) == self.seats[0].design.rounds
-        return []
-
-    def ahead(self) -> list[tuple[Seat, int]]:
-        """Each decision that models have yet to make if the match runs its course, in order, with
-        about how many characters its prompt will have."""
-        start = len(self.played)
+    def ahead(self) -> list[Expected]:
+        """Each decision that models have yet to make, if the match runs its course."""
+        step, lacks = self.progress.step, self.progress.lacks
         return [
-            (seat, seat.prompt_sizes[round])
-            for round in range(start, start if self.over else self.design.rounds)
-            for seat in self.seats
-            if isinstance(seat.player, Model) and (round > start or seat.number not in self._made)
+            each
+            for each in ([] if self.over else self.lineup.rehearsal(self.trial))
+            if each.step > step or (each.step == step and (each.subject in lacks or not lacks))
         ]
 
     def decisions_of(self, player: Player) -> Iterator[Decision]:
-        for decisions in self.played:
-            yield from (d for s, d in zip(self.seats, decisions, strict=True) if s.player is player)
+        made = self.progress.made.items()
+        return (each for (_, subject, _), each in made if self.lineup.player_of(subject) is player)
 
-    def exchange(
-        self, model: Model, round: int
-    ) -> tuple[int, list[dict[str, str]], list[Decision]]:
-        """A round near this one: its number, what `model` was sent, and its decision before the rest."""
-        seat, earlier = self.seats[0], min(round, len(self.played)) - 1
-        history = Match(self.seats, self.trial, self.played[:earlier]).history(seat)
-        return len(history) + 1, seat.view.messages(seat.view.lines(history)), self.played[earlier]
+    def exchange(self, model: Model, round: int) -> tuple[int, Messages, list[Decision]]:
+        """A move of `model` near this round: the round, what it was sent, and its group's decisions.
+
+        Its own comes first. In a match that ended before any move, a stage stands in.
+        """
+        course, found = self.lineup.course(self.trial, []), []
+        asks, made, last = next(course), self.progress.made, len(self.condition.history) + round
+        while asks and asks[0].meeting.round <= last:
+            for ask in [ask for ask in asks if ask.seat.player is model][:1]:
+                group = [
+                    made[place(each)]
+                    for each in asks
+                    if each.meeting is ask.meeting and each is not ask
+                ]
+                sent = ask.memory.messages(ask.seat.view, ask.meeting)
+                rank = ask.seat.stage.name == MOVE, ask.meeting.round, -ask.seat.number
+                found.append((rank, (ask.meeting.round, sent, [made[place(ask)], *group])))
+            asks = answer(course, [made[place(ask)] for ask in asks])
+        return max(found, key=lambda pair: pair[0], default=((), (1, [], [])))[1]
 
 
 Job = list[Match]  # one design, played by one player
@@ -134,12 +157,16 @@ Players = Iterable[str | Player] | str | Player
 def owed(jobs: Sequence[Job], log: Log) -> Counter[str]:
     """Play every match as far as the log allows, and count the decisions still to make, by model."""
     waiting = (match for job in jobs for match in job if match.advance(log))
-    return Counter(seat.player.name for match in waiting for seat, _ in match.ahead())
+    return Counter(each.seat.player.name for match in waiting for each in match.ahead())
 
 
 def models_in(job: Job) -> list[Model]:
-    found = {id(s.player): s.player for m in job for s in m.seats if isinstance(s.player, Model)}
+    found = {id(s.player): s.player for s in seats_in(job) if isinstance(s.player, Model)}
     return list(found.values())
+
+
+def seats_in(job: Job) -> list[Seat]:
+    return [seat for lineup in dict.fromkeys(m.lineup for m in job) for seat in lineup.seats]
 
 
 def player_named(given: str | Player) -> Player:
@@ -150,20 +177,34 @@ def player_named(given: str | Player) -> Player:
     return given
 
 
-def seats_of(design: Design, condition: Condition, player: Player) -> list[Seat]:
-    """Seat 2 is filled in repeated play, and in one-shot play only by a script."""
-    rival = player if condition.against == "self" else player_named(condition.against)
-    seats = [Seat(design, condition, 1, player, rival)]
-    if design.rounds > 1 or (isinstance(rival, Script) and condition.against != "self"):
-        seats.append(Seat(design, condition, 2, rival, player))
-    return seats
-
-
-def matches_of(design: Design, player: Player) -> list[Match]:
+def matches_of(design: Design, player: Player, conditions: Sequence[Condition] = ()) -> Job:
     """Cell by cell, so that a local server can reuse each prompt's start."""
-    cells = [seats_of(design, condition, player) for condition in design.conditions]
+    matches = []
+    for condition in conditions or design.conditions:
+        rival = player if condition.against == "self" else player_named(condition.against)
+        lineup = Lineup(design, condition, player, rival)
+        matches += [Match(lineup, trial) for trial in range(1, condition.trials + 1)]
+    seats_in(matches)  # refuses a model that cannot answer as the design asks
+    return matches
+
+
+def jobs_of(design: Design, models: Players, tournament: bool = False) -> list[Job]:
+    """A job for each player; in a tournament, for each ordered pair, with every seat asked."""
+    players = players_of(design, models)
+    if not tournament:
+        return [matches_of(design, player) for player in players]
+    if any(condition.against != "self" for condition in design.conditions):
+        raise InputError(f"A tournament sets the opponents. Leave `against` out of {design.name}.")
+    seated = [replace(c, subjects=c.subjects or c.game.players) for c in design.conditions]
+    for condition in seated:
+        condition.check(design.name)
+    size = len(players) ** 2 * sum(condition.trials * condition.decisions for condition in seated)
+    design.limit("decisions", size, limits.DECISIONS)
     return [
-        Match(seats, trial) for seats in cells for trial in range(1, seats[0].condition.trials + 1)
+        matches_of(
+            design, one, [replace(c, against="self" if other is one else other) for c in seated]
+        )
+        for one, other in product(players, repeat=2)
     ]
 
 

@@ -1,13 +1,12 @@
-"""One seat's decision: a script's move, a sampled reply, or a draw from probabilities."""
+"""One seat's decision at one stage: a script's answer, a sampled reply, or a draw from probabilities."""
 
 import re
 import warnings
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from ..answers import formats
-from ..answers.parsing import parse, split_thinking
+from ..answers.parsing import split_thinking
 from ..answers.probabilities import (
     MOST_LOST,
     Tally,
@@ -18,11 +17,15 @@ from ..answers.probabilities import (
     sound,
 )
 from ..answers.reading import UNREADABLE, Reading
+from ..answers.stages import BELIEF, MOVE, TALK, Stage, by_action
 from ..design.condition import Condition
 from ..design.design import Design
+from ..design.meeting import Meeting
+from ..design.memory import Memory
 from ..errors import InputError
-from ..games.game import Choice
-from ..games.players import History, Script, Turn
+from ..games.game import Choice, Game
+from ..games.players import Script, Turn
+from ..games.rules import seen
 from ..models.model import Model
 from . import keys
 from .keys import Request
@@ -51,32 +54,35 @@ def identity(player: Player) -> str:
 
 @dataclass
 class Seat:
-    """A player in one seat of one cell. All the cell's matches share it."""
+    """A player in one seat, at one stage of one cell. All the cell's matches share it."""
 
     design: Design
     condition: Condition
     number: int
     player: Player
     rival: Player
+    stage: Stage
+    game: Game  # as it stands after the moves that this seat has seen
     _readings: dict[tuple[str, str], Reading] = field(default_factory=dict)
     _tallies: dict[str, Decision] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.game, model = self.condition.game, self.player
-        self.opponent = "self" if self.condition.against == "self" else identity(self.rival)
-        self.factors = keys.factor_labels(self.condition.cell)
+        model, condition = self.player, self.condition
+        self.opponent = "self" if condition.against == "self" else identity(self.rival)
+        self.factors = keys.factor_labels(condition.cell)
+        self.builds = condition.rounds > 1 or len(condition.steps) > 1  # later prompts may hold it
         if not isinstance(model, Model):
             return
-        self.format = self.condition.format_for(model)
-        self.view = self.condition.view(self.number, self.format)
+        self.format = self.stage.format(condition.format_for(model))
+        self.view = condition.view(self.number, self.stage, self.game, self.format)
         self.prefills = self.format.weighs and model.logprobs == "prefill"
         self.seeded = model.seed and not self.format.weighs
         self.settings: dict[str, Any] = {**model.params, "max_tokens": model.max_tokens}
         self.schema = None
         structure = model.structure if self.format.structured and not self.prefills else None
         if structure == "schema":
-            asked = self.game, self.number, self.design.explain
-            self.schema = self.format.schema(*asked, model.local, model.max_steps)
+            asked = self.game, self.number, self.format
+            self.schema = self.stage.schema(*asked, model.local, model.max_steps)
         elif structure == "object":
             self.settings["response_format"] = {"type": "json_object"}
         if self.format.weighs:
@@ -91,62 +97,60 @@ class Seat:
         elif model.temperature == "honoured" and self.condition.temperature is not None:
             self.settings["temperature"] = self.condition.temperature
 
-    def address(self, trial: int, round: int) -> dict[str, Any]:
-        return {
-            "design": self.design.name,
-            "factors": self.factors,
-            "opponent": self.opponent,
-            "trial": trial,
-            "round": round,
-            "seat": self.number,
-        }
+    def address(self, trial: int, meeting: Meeting) -> dict[str, Any]:
+        """A subject and a stage enter only where they are used."""
+        address = {"design": self.design.name, "factors": self.factors, "opponent": self.opponent}
+        address |= {"trial": trial, "round": meeting.round, "seat": self.number}
+        if self.condition.present > self.condition.rules.players:
+            address["subject"] = meeting.subjects[self.number - 1]
+        return address if self.stage.name == MOVE else address | {"stage": self.stage.name}
 
     def decide(
         self,
         trial: int,
-        history: History,
+        meeting: Meeting,
+        memory: Memory,
         log: Log,
         script: Script | None = None,
         prefer: int | None = None,
     ) -> Decision | list[Request]:
-        """The decision after `history`, or the requests that the log lacks for it."""
-        address = self.address(trial, len(history) + 1)
+        """The decision, or the requests that the log lacks for it."""
+        address = self.address(trial, meeting)
         digest = keys.digest(keys.canonical(address))
+        seed = f"{digest} {identity(self.player)}"
         if isinstance(self.player, Script):
-            return self._follow(script or self.player, self._turn(history, digest))
-        messages = self.view.messages(self.view.lines(history))
+            turn = self._turn(meeting, memory, seed)
+            return Decision(self.stage.follow(script or self.player, turn))
+        messages = memory.messages(self.view, meeting)
         if not self.format.weighs:
             return self._sample(self.player, address, digest, messages, log, prefer)
         found = self._weigh(self.player, address, messages, log)
         if isinstance(found, list) or found.probabilities is None:
             return found
-        choice = self._turn(history, digest).draw(found.probabilities)
+        choice = Turn(self.game, self.number, {}, (), seed).draw(found.probabilities)
         return found._replace(reading=Reading(choice, "valid"))
 
-    def _turn(self, history: History, digest: str) -> Turn:
-        seed = f"{digest} {identity(self.player)}"
-        return Turn(self.game, self.number, self.condition.cell, history, seed)
+    def _turn(self, meeting: Meeting, memory: Memory, seed: str) -> Turn:
+        rules, seat = self.condition.rules, self.number
+        chances = meeting.answers.get(BELIEF, {}).get(seat)
+        belief = chances and by_action(chances, self.condition.game, seat)
+        known = seen(rules, meeting.moves, seat), dict(meeting.answers.get(TALK, {})), belief
+        return Turn(self.game, seat, self.condition.cell, list(memory.history), seed, *known)
 
-    def _follow(self, script: Script, turn: Turn) -> Decision:
-        choice = script.choose(turn)
-        if not self.game.legal(choice, self.number):
-            allowed = list(self.game.actions(self.number)) or self.game.bounds
-            raise InputError(f"The {script.name} plays {choice!r}, but this game allows {allowed}.")
-        if self.design.explain != "trace":
-            return Decision(Reading(choice, "valid"))
-        steps = [choice] if type(script).steps is Script.steps else script.steps(turn)
-        return Decision(Reading(choice, "valid", tuple(steps)))
+    def spoken(self, decision: Decision) -> str:
+        """A reply as a chat keeps it: less its thinking, or as the move that was drawn."""
+        if self.format.weighs:
+            return f'{formats.OPENING}{self.game.label(decision.reading.choice)}"}}'
+        return split_thinking(decision.reply or "")[0].strip()
 
     def read(self, text: str, finish: str) -> Reading:
         if (text, finish) not in self._readings:
-            self._readings[text, finish] = parse(
-                text, self.game, self.number, finish, self.design.parser
-            )
+            self._readings[text, finish] = self.stage.read(text, self.game, self.number, finish)
         return self._readings[text, finish]
 
     def move(self, text: str, finish: str) -> dict[str, Any] | None:
         """What the log keeps of a reply on which later prompts are built."""
-        if self.design.rounds == 1 or self.format.weighs:
+        if not self.builds or self.format.weighs:
             return None
         reading = self.read(text, finish)
         return {"choice": reading.choice, "status": reading.status}
@@ -155,17 +159,6 @@ class Seat:
     def calls_a_decision(self) -> int:
         """At most. After a prefill, labels that share a token take a further call."""
         return 1 + (extra_calls(formats.labels(self.game, self.number)) if self.prefills else 0)
-
-    @cached_property
-    def prompt_sizes(self) -> list[int]:
-        """The characters sent in each round, as the history grows."""
-        game, start, seats = self.game, len(self.condition.history), (self.number, 3 - self.number)
-        own, other = (
-            max(game.actions(s) or game.bounds, key=lambda a: len(game.label(a))) for s in seats
-        )
-        lines = self.view.lines([(own, other)] * (start + self.design.rounds - 1))
-        prompts = (self.view.messages(lines[:n]) for n in range(start, start + self.design.rounds))
-        return [sum(len(message["content"]) for message in prompt) for prompt in prompts]
 
     def _sample(
         self,
@@ -183,7 +176,7 @@ class Seat:
             return [Request(key, model, address, sent)]
         reading = self.read(reply.text, reply.finish)
         disputed = reply.move is not None and reply.move != (reading.choice, reading.status)
-        if reply.move and disputed and self.design.rounds > 1:
+        if reply.move and disputed and self.builds:
             reading = Reading(*reply.move)
         thinking = (
             reply.reasoning or (MARKED.search(reply.text) and split_thinking(reply.text)[1]) or None

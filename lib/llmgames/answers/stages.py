@@ -1,0 +1,180 @@
+"""What a seat can be asked for: a message, a belief or its move. Each asks and reads its own way."""
+
+import re
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from .. import limits
+from ..errors import InputError
+from ..games.game import Choice, Game, either, other_seat
+from ..games.players import Script, Turn
+from .formats import FORMATS, JSON, Format, labels, record
+from .loose_json import CutOff, objects
+from .parsing import Parser, parse, split_thinking
+from .reading import ILLEGAL, REFUSED, TRUNCATED, UNREADABLE, Reading
+
+TALK, BELIEF, MOVE = "talk", "belief", "move"
+SLACK = 0.02  # how far a belief's chances may be from summing to 1, as thirds are when rounded
+CHANCE = re.compile(r"\s*(\d*\.?\d+)\s*(%?)\s*")
+
+
+class Stage(ABC):
+    name: ClassVar[str]
+
+    @abstractmethod
+    def format(self, given: Format) -> Format:
+        """The format of its reply, where moves are `given` in that one."""
+
+    @abstractmethod
+    def instruction(self, game: Game, seat: int, format: Format) -> str:
+        """The text of `{answer}`. It reaches log keys, so it never changes."""
+
+    @abstractmethod
+    def read(self, reply: str, game: Game, seat: int, finish: str) -> Reading: ...
+
+    @abstractmethod
+    def follow(self, script: Script, turn: Turn) -> Reading: ...
+
+    def schema(
+        self, game: Game, seat: int, format: Format, whole: bool, max_steps: int | None
+    ) -> dict[str, Any] | None:
+        return None
+
+
+@dataclass(frozen=True)
+class Move(Stage):
+    explain: str | None = None
+    parser: Parser | None = None
+    name = MOVE
+
+    def format(self, given: Format) -> Format:
+        return given
+
+    def instruction(self, game: Game, seat: int, format: Format) -> str:
+        return format.instruction(game, seat, self.explain)
+
+    def schema(
+        self, game: Game, seat: int, format: Format, whole: bool, max_steps: int | None
+    ) -> dict[str, Any]:
+        return format.schema(game, seat, self.explain, whole, max_steps)
+
+    def read(self, reply: str, game: Game, seat: int, finish: str) -> Reading:
+        return parse(reply, game, seat, finish, self.parser)
+
+    def follow(self, script: Script, turn: Turn) -> Reading:
+        game, choice = turn.game, script.choose(turn)
+        if not game.legal(choice, turn.seat):
+            allowed = list(game.actions(turn.seat)) or game.bounds
+            raise InputError(f"The {script.name} plays {choice!r}, but this game allows {allowed}.")
+        if self.explain != "trace":
+            return Reading(choice, "valid")
+        steps = [choice] if type(script).steps is Script.steps else script.steps(turn)
+        return Reading(choice, "valid", tuple(steps))
+
+
+@dataclass(frozen=True)
+class Talk(Stage):
+    """All of a group write at once, and then read all the messages. `question` replaces ours."""
+
+    question: str | None = None
+    name = TALK
+
+    def format(self, given: Format) -> Format:
+        return FORMATS["tags"]
+
+    def instruction(self, game: Game, seat: int, format: Format) -> str:
+        readers = "the other player" if game.players == 2 else "the other players"
+        question = self.question or f"Before anyone chooses, write a short message to {readers}."
+        return f"{question} Reply with the message alone."
+
+    def read(self, reply: str, game: Game, seat: int, finish: str) -> Reading:
+        """A model's thinking is never passed on."""
+        return unusable(reply, finish) or Reading(split_thinking(reply)[0].strip(), "valid")
+
+    def follow(self, script: Script, turn: Turn) -> Reading:
+        return Reading(str(script.say(turn)), "valid")
+
+
+@dataclass(frozen=True)
+class Belief(Stage):
+    """Chances for the other's actions, which no other seat sees. `question` replaces ours.
+
+    A reading holds them as a list, in the order of the game's actions.
+    """
+
+    question: str | None = None
+    name = BELIEF
+
+    def format(self, given: Format) -> Format:
+        return JSON if given.weighs else given
+
+    def instruction(self, game: Game, seat: int, format: Format) -> str:
+        who = "the other player" if game.players == 2 else "any one of the other players"
+        question = self.question or f"Before you choose, say what you expect {who} to choose."
+        names = either([f'"{label}"' for label in labels(game, other_seat(seat))])
+        how = "Reply" if format.structured else "End your reply"
+        return (
+            f"{question} {how} with one line of JSON that has each option ({names}) as a key, and "
+            "its probability as the value. The probabilities sum to 1."
+        )
+
+    def schema(
+        self, game: Game, seat: int, format: Format, whole: bool, max_steps: int | None
+    ) -> dict[str, Any]:
+        chance = {"type": "number", "minimum": 0, "maximum": 1}
+        return record(**dict.fromkeys(labels(game, other_seat(seat)), chance))
+
+    def read(self, reply: str, game: Game, seat: int, finish: str) -> Reading:
+        if fault := unusable(reply, finish):
+            return fault
+        names = [game.label(action).strip().lower() for action in game.actions(other_seat(seat))]
+        try:
+            stated = next(objects(split_thinking(reply)[0].strip(), names), {})
+        except CutOff:
+            return TRUNCATED
+        inner = [value for value in stated.values() if isinstance(value, dict)]
+        return read_chances(inner[0] if len(inner) == 1 else stated, names)
+
+    def follow(self, script: Script, turn: Turn) -> Reading:
+        belief, actions = script.believe(turn), turn.game.actions(other_seat(turn.seat))
+        chances = [float(belief.get(action, 0)) for action in actions]
+        if min(chances) < 0 or abs(sum(chances) - 1) > 1e-6:
+            raise InputError(
+                f"The {script.name} believes {belief!r}. Give chances of {list(actions)} that sum to 1."
+            )
+        return Reading(chances, "valid")
+
+
+def by_action(chances: list[float], game: Game, seat: int) -> dict[Choice, float]:
+    return dict(zip(game.actions(other_seat(seat)), chances, strict=True))
+
+
+def unusable(reply: str, finish: str) -> Reading | None:
+    if finish in ("refusal", "content_filter"):
+        return REFUSED
+    if len(reply) > limits.REPLY_CHARACTERS:
+        return UNREADABLE
+    text, _, unfinished = split_thinking(reply)
+    return TRUNCATED if finish == "length" or unfinished else None if text.strip() else UNREADABLE
+
+
+def read_chances(stated: dict[str, Any], names: list[str]) -> Reading:
+    """They must sum to 1, or to 100. An option that is left out then has none."""
+    chances = [chance(stated.get(name, 0)) for name in names]
+    if None in chances or not stated.keys() & set(names):
+        return UNREADABLE
+    known = [each for each in chances if each is not None]
+    total = sum(known)
+    if min(known) < 0 or not any(abs(total / whole - 1) <= SLACK + 1e-9 for whole in (1, 100)):
+        return ILLEGAL
+    return Reading([each / total for each in known], "valid")
+
+
+def chance(value: Any) -> float | None:
+    if isinstance(value, str) and (found := CHANCE.fullmatch(value)):
+        return float(found[1]) / (100 if found[2] else 1)
+    with suppress(OverflowError):
+        return float(value) if type(value) in (int, float) else None
+    return None

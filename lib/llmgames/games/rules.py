@@ -1,0 +1,152 @@
+"""Games for any number of seats, which move at once or in turns."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean, mode
+
+from .. import limits
+from ..errors import InputError
+from .game import Choice, Game, either, other_seat, written
+
+Moves = Mapping[int, Choice]  # by seat
+
+
+class Rules(Game):
+    """A subclass gives `players`, `actions` and `payoffs`. Each seat moves at most once a round."""
+
+    @property
+    def turns(self) -> Sequence[Sequence[int]]:
+        """The seats of each turn, in order. Those of one turn move at once."""
+        return [range(1, self.players + 1)]
+
+    @abstractmethod
+    def payoffs(self, moves: Moves) -> Mapping[int, float]:
+        """What each seat earns."""
+
+    def sees(self, seat: int, mover: int) -> bool:
+        """Whether `seat` learns what `mover` chose, once that turn is over."""
+        return True
+
+    def after(self, moves: Moves) -> Game:
+        """The game as it stands for a seat that has seen these moves: what is legal may differ."""
+        return self
+
+    def verb(self, seat: int) -> str:
+        """How a move is told, as in 'Player 2 chose 5.'"""
+        return "chose"
+
+    def feedback(self, moves: Moves, seat: int) -> Mapping[str, Choice]:
+        """More placeholders for a line of history."""
+        return {}
+
+    @property
+    def line(self) -> str | None:
+        """The line of history for a prompt that has none of its own."""
+        return "Round {round}: {moves} You earned {payoff}."
+
+    def payoff(self, choice: Choice, other: Choice, seat: int = 1) -> float:
+        """What `seat` earns when all the others play `other`."""
+        return self.payoffs(dict.fromkeys(movers(self), other) | {seat: choice})[seat]
+
+    def placeholders(self, seat: int = 1) -> dict[str, str]:
+        text = {"n_participants": str(self.players)}
+        if (own := self.actions(seat)) and self.numeric(seat):
+            text |= {"min_range": written(min(own)), "max_range": written(max(own))}
+        elif not own and seat in movers(self):
+            text |= {"min_range": written(self.bounds[0]), "max_range": written(self.bounds[1])}
+        if own:
+            first, *_, last = map(self.label, self.shown(seat) * 2)
+            text |= {"actions": options(self, seat), "first_action": first, "last_action": last}
+        if self.actions(other := other_seat(seat)):
+            text["other_actions"] = options(self, other)
+        return text
+
+
+@dataclass(frozen=True)
+class TwoSides(Rules):
+    """The rules of a plain `Game`: seat 1 against seat 2, which stands for all the others."""
+
+    game: Game
+
+    def actions(self, seat: int = 1) -> Sequence[Choice]:
+        return self.game.actions(seat)
+
+    def payoffs(self, moves: Moves) -> Mapping[int, float]:
+        return {seat: self.game.payoff(moves[seat], moves[3 - seat], seat) for seat in (1, 2)}
+
+    def after(self, moves: Moves) -> Game:
+        return self.game
+
+    @property
+    def line(self) -> None:
+        return None
+
+
+def movers(rules: Rules) -> list[int]:
+    return [seat for turn in rules.turns for seat in turn]
+
+
+def simultaneous(game: Game) -> bool:
+    """Whether all seats move, and all at once."""
+    return not isinstance(game, Rules) or [len(turn) for turn in game.turns] == [game.players]
+
+
+def seen(rules: Rules, moves: Moves, seat: int) -> dict[int, Choice]:
+    return {
+        mover: move for mover, move in moves.items() if mover == seat or rules.sees(seat, mover)
+    }
+
+
+def others_choice(moves: Moves, seat: int) -> Choice:
+    """The other's choice. In a group, the mean of the others', or the commonest if they are names."""
+    others = [move for mover, move in moves.items() if mover != seat]
+    if len(others) < 2:
+        return others[0] if others else None
+    return mode(others) if any(isinstance(move, str) for move in others) else fmean(others)
+
+
+def widest(game: Game, seat: int) -> Choice:
+    """The last of the choices that take most characters."""
+    return max(reversed(game.actions(seat) or game.bounds), key=lambda a: len(game.label(a)))
+
+
+def sample(rules: Rules) -> dict[int, Choice]:
+    """The moves of one legal round."""
+    moves: dict[int, Choice] = {}
+    for turn in rules.turns:
+        moves |= {seat: widest(rules.after(seen(rules, moves, seat)), seat) for seat in turn}
+    return moves
+
+
+def whole_range(game: Game, seat: int) -> range | None:
+    """A seat's actions, if they are better described than listed."""
+    actions = game.actions(seat)
+    ranged = isinstance(game, Rules) and isinstance(actions, range) and actions.step == 1
+    return actions if ranged and isinstance(actions, range) else None
+
+
+def options(game: Game, seat: int) -> str:
+    if amounts := whole_range(game, seat):
+        return f"a whole number from {amounts[0]} to {amounts[-1]}"
+    return either([game.label(action) for action in game.shown(seat)])
+
+
+def check(rules: Rules) -> None:
+    name = type(rules).__name__
+    if not isinstance(rules.players, int) or not 2 <= rules.players <= limits.SUBJECTS:
+        raise InputError(f"{name} needs 2 to {limits.SUBJECTS:,} players, not {rules.players!r}.")
+    seats = set(range(1, rules.players + 1))
+    nested = all(isinstance(turn, Sequence) and turn for turn in rules.turns)
+    order = movers(rules) if nested else []
+    if not order or len(set(order) & seats) < len(order):
+        raise InputError(
+            f"The turns of {name} are {rules.turns!r}. List the seats of each turn, as in "
+            f"[[1], [2, 3]], with each of 1 to {rules.players} at most once."
+        )
+    paid = rules.payoffs(sample(rules))
+    if not isinstance(paid, Mapping) or set(paid) != seats:
+        raise InputError(
+            f"{name}.payoffs gave {paid!r}. Return a dict with a payoff for each of the seats 1 "
+            f"to {rules.players}."
+        )

@@ -1,0 +1,156 @@
+"""Games about money that is shared: a public good, a gift, an offer and a loan on trust."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from math import floor, isfinite
+from numbers import Integral, Real
+
+from .. import limits
+from ..errors import InputError
+from .game import Choice, written
+from .rules import Moves, Rules, check
+
+ACCEPT, REJECT = "Accept", "Reject"
+
+
+@dataclass(frozen=True)
+class PublicGoods(Rules):
+    """Each keeps what they do not contribute. The pot is multiplied, and shared equally by all."""
+
+    players: int = 4
+    endowment: int = 20
+    multiplier: float = 1.6
+
+    def __post_init__(self) -> None:
+        check_amount("endowment", self.endowment, self.multiplier)
+        check(self)
+
+    def actions(self, seat: int = 1) -> Sequence[Choice]:
+        return range(self.endowment + 1)
+
+    def payoffs(self, moves: Moves) -> Mapping[int, float]:
+        share = self.multiplier * sum(moves.values()) / self.players
+        return {seat: self.endowment - given + share for seat, given in moves.items()}
+
+    def verb(self, seat: int) -> str:
+        return "contributed"
+
+    def feedback(self, moves: Moves, seat: int) -> Mapping[str, Choice]:
+        return {"pot": sum(moves.values())}
+
+    def pure_equilibria(self) -> list[tuple[int, ...]]:
+        """The symmetric ones. A best contribution does not depend on the others'."""
+        return [(amount,) * self.players for amount in self.best_responses([0])]
+
+    def placeholders(self, seat: int = 1) -> dict[str, str]:
+        own = {"endowment": str(self.endowment), "multiplier": written(self.multiplier)}
+        return super().placeholders(seat) | own
+
+
+@dataclass(frozen=True)
+class Dictator(Rules):
+    """Seat 1 gives seat 2 a part of the pie (Forsythe et al. 1994). Seat 2 has no move."""
+
+    pie: int = 100
+
+    def __post_init__(self) -> None:
+        check_amount("pie", self.pie)
+
+    @property
+    def turns(self) -> Sequence[Sequence[int]]:
+        return [[1]]
+
+    def actions(self, seat: int = 1) -> Sequence[Choice]:
+        return range(self.pie + 1) if seat == 1 else ()
+
+    def payoffs(self, moves: Moves) -> Mapping[int, float]:
+        return {1: self.pie - moves[1], 2: moves[1]}
+
+    def verb(self, seat: int) -> str:
+        return "gave"
+
+    def pure_equilibria(self) -> list[tuple[Choice, ...]]:
+        return [(gift,) for gift in self.best_responses([None])]
+
+    def placeholders(self, seat: int = 1) -> dict[str, str]:
+        return super().placeholders(seat) | {"pie": str(self.pie)}
+
+
+class Answered(Rules):
+    """Seat 1 moves, and seat 2 answers."""
+
+    @property
+    def turns(self) -> Sequence[Sequence[int]]:
+        return [[1], [2]]
+
+    def pure_equilibria(self) -> list[tuple[Choice, ...]]:
+        """The subgame-perfect outcomes, by backward induction."""
+        answers = {a: self.after({1: a}).best_responses([a], 2) for a in self.actions()}
+        assured = max(min(self.payoff(a, b) for b in best) for a, best in answers.items())
+        return [(a, b) for a, best in answers.items() for b in best if self.payoff(a, b) >= assured]
+
+
+@dataclass(frozen=True)
+class Ultimatum(Answered):
+    """Seat 1 offers a part of the pie. If seat 2 rejects, neither earns (Güth et al. 1982)."""
+
+    pie: int = 100
+
+    def __post_init__(self) -> None:
+        check_amount("pie", self.pie)
+
+    def actions(self, seat: int = 1) -> Sequence[Choice]:
+        return range(self.pie + 1) if seat == 1 else (ACCEPT, REJECT)
+
+    def payoffs(self, moves: Moves) -> Mapping[int, float]:
+        return {1: self.pie - moves[1], 2: moves[1]} if moves[2] == ACCEPT else {1: 0, 2: 0}
+
+    def verb(self, seat: int) -> str:
+        return "offered" if seat == 1 else "chose"
+
+    def placeholders(self, seat: int = 1) -> dict[str, str]:
+        return super().placeholders(seat) | {"pie": str(self.pie)}
+
+
+@dataclass(frozen=True)
+class Trust(Answered):
+    """What seat 1 sends is multiplied, and seat 2 returns any whole part of it (Berg et al. 1995).
+
+    Only seat 1 has an endowment. Until it is known, `sent` counts as all of that.
+    """
+
+    endowment: int = 10
+    multiplier: float = 3
+    sent: int | None = field(default=None, kw_only=True, repr=False)
+
+    def __post_init__(self) -> None:
+        check_amount("endowment", self.endowment, self.multiplier)
+
+    @property
+    def arrived(self) -> float:
+        return round(self.multiplier * (self.endowment if self.sent is None else self.sent), 9)
+
+    def actions(self, seat: int = 1) -> Sequence[Choice]:
+        return range((self.endowment if seat == 1 else floor(self.arrived)) + 1)
+
+    def after(self, moves: Moves) -> "Trust":
+        return replace(self, sent=moves[1]) if 1 in moves else self
+
+    def payoffs(self, moves: Moves) -> Mapping[int, float]:
+        return {1: self.endowment - moves[1] + moves[2], 2: self.after(moves).arrived - moves[2]}
+
+    def verb(self, seat: int) -> str:
+        return "sent" if seat == 1 else "returned"
+
+    def placeholders(self, seat: int = 1) -> dict[str, str]:
+        own = {"endowment": str(self.endowment), "multiplier": written(self.multiplier)}
+        return super().placeholders(seat) | own
+
+
+def check_amount(name: str, amount: object, multiplier: object = 1) -> None:
+    if not isinstance(amount, Integral) or not 1 <= int(amount) <= limits.AMOUNT:
+        raise InputError(
+            f"The {name} is a whole number from 1 to {limits.AMOUNT:,}, not {amount!r}."
+        )
+    if not (isinstance(multiplier, Real) and isfinite(multiplier) and 0 < float(multiplier) <= 100):
+        raise InputError(f"The multiplier lies above 0 and up to 100, not {multiplier!r}.")
