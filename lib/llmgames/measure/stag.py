@@ -22,7 +22,8 @@ COUNTS = ["n", "n_valid", "units"]
 
 def marked(decisions: pd.DataFrame) -> pd.DataFrame:
     """Adds `stag` and `agree`, and `chance`: the probability of Stag where known, else `stag`."""
-    stag = (decisions["choice"] == "Stag").astype(float).where(decisions["status"] == "valid")
+    valid = (decisions["status"] == "valid") & decisions["choice"].notna()
+    stag = (decisions["choice"] == "Stag").astype(float).where(valid)
     chance = decisions["p_Stag"].fillna(stag) if "p_Stag" in decisions else stag
     agree = decisions["choice"] == decisions["other_choice"]
     table = decisions.assign(stag=stag, chance=chance, agree=agree).reset_index(drop=True)

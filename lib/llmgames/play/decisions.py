@@ -25,10 +25,10 @@ STAGED = ["stage", "message", "belief", "best_responds"]
 
 
 def rows(match: Match, number: int) -> Iterator[tuple[Any, ...]]:
-    """A row for each move. A seat that has none, or failed before it, has one for its last stage."""
+    """A row for each move. A seat that made none has one for the last stage that it was asked."""
     lineup, condition, made = match.lineup, match.condition, match.progress.made
     stages = [stage.name for stage in reversed(condition.stages)]
-    complete, moving = match.complete, condition.seats
+    complete = match.complete
     for meeting in match.progress.meetings:
         moves, subjects = meeting.moves, meeting.subjects
         for seat, subject in enumerate(subjects[:1] if condition.alone else subjects, 1):
@@ -36,8 +36,6 @@ def rows(match: Match, number: int) -> Iterator[tuple[Any, ...]]:
             if stage is None:
                 continue
             decision, player = made[meeting.round, subject, stage], lineup.player_of(subject)
-            if stage != MOVE and seat in moving and decision.reading.status == "valid":
-                continue
             others = [lineup.player_of(each).name for each in subjects if each != subject]
             whole = (
                 len(moves) - (seat in moves) == len(others) or len(others) == 1 or meeting.payoffs
