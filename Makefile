@@ -1,5 +1,5 @@
 # Options: NOTEBOOKS="01 05" MODELS=a,b ONLY=a,b SIZE=pilot BUDGET=5 BATCH=1 WAIT=1
-#          PROMPTS=dir P="trials=4" OUT=dir FROM=dir
+#          PROMPTS=dir P="trials=4" OUT=dir FORMAT=csv,dta FROM=dir
 PYTHON ?= python3
 
 # The active environment serves if it has this checkout's package; otherwise .venv does.
@@ -16,7 +16,7 @@ endif
 CHOICE = $(NOTEBOOKS) $(if $(MODELS),--models "$(MODELS)") $(if $(ONLY),--only "$(ONLY)") $(if $(SIZE),--size $(SIZE)) \
 	$(if $(PROMPTS),--prompts "$(PROMPTS)") $(addprefix -p ,$(P))
 
-.PHONY: paper install plan collect sources notebooks test lint lab bench
+.PHONY: paper install plan collect export package sources notebooks test lint lab bench
 
 paper: $(READY)
 	$(RUN) llmgames paper $(strip $(CHOICE) $(if $(OUT),--out "$(OUT)"))
@@ -37,6 +37,12 @@ plan: $(READY)
 collect: $(READY)
 	$(RUN) llmgames collect $(strip $(CHOICE) $(if $(BUDGET),--budget $(BUDGET)) \
 		$(if $(BATCH),--batch) $(if $(WAIT),--wait))
+
+export: $(READY)
+	$(RUN) llmgames export $(strip $(CHOICE) $(if $(FORMAT),--format "$(FORMAT)") $(if $(OUT),--out "$(OUT)"))
+
+package: $(READY)
+	$(RUN) llmgames package "$(or $(OUT),results/replication.zip)" $(strip $(CHOICE))
 
 sources: $(READY)
 	$(RUN) llmgames sources $(if $(FROM),--from "$(FROM)")

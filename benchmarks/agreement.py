@@ -10,6 +10,7 @@ import tempfile
 from collections import Counter
 from dataclasses import replace
 from math import ceil
+from pathlib import Path
 
 import llmgames as lg
 from llmgames.answers.formats import OPENING
@@ -17,7 +18,7 @@ from llmgames.collect.collector import event_loop
 from llmgames.measure.intervals import Z
 from llmgames.models import ollama
 from llmgames.models.client import Client
-from llmgames.play.log import Log
+from llmgames.play.log_files import lines
 from llmgames.play.match import player_named
 from scipy.stats import binomtest
 
@@ -73,7 +74,7 @@ def main(name: str = "SmolLM2-135M", draws: str = "200") -> None:
     for design in designs():
         with tempfile.TemporaryDirectory() as log:
             weighed = lg.run(design, [model], log, collect=True)
-            calls = len(Log(log).load().replies)
+            calls = sum(1 for file in Path(log).glob("*.jsonl") for _ in lines(file))
             action = max(design.conditions[0].game.actions(), key=lambda a: weighed[f"p_{a}"][0])
             for temperature in (1.0, 0.5):
                 warmed = replace(design, temperature=temperature, trials=int(draws))

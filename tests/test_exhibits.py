@@ -73,11 +73,10 @@ def write(folder, notebook, *names):
     return folder
 
 
-def test_text_stays_text_in_the_report_and_findings_come_first(tmp_path):
-    write_report(write(write(tmp_path, "01", "other"), "09", "findings"))
+def test_text_stays_text_in_the_report(tmp_path):
+    write_report(write(write(tmp_path, "01", "other"), "09", "findings"), {"funding": AWKWARD})
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "<script>" not in page and ">=1+1 &lt;script&gt;" in page
-    assert page.index('id="exhibit-findings"') < page.index('id="exhibit-other"')
 
 
 def test_publishing_replaces_one_notebooks_exhibits_and_keeps_the_rest(tmp_path):

@@ -94,7 +94,8 @@ def test_a_released_game_may_keep_attributes_with_the_new_names():
             return self.payoffs[choice]
 
     table = lg.run(
-        lg.Design("d", Own(), lg.Prompt("{group} {history}"), {"group": [1, 2]}, 1, 2), [lg.LevelK(1)]
+        lg.Design("d", Own(), lg.Prompt("{group} {history}"), {"group": [1, 2]}, 1, 2),
+        [lg.LevelK(1)],
     )
     assert (
         set(table["payoff"]) == {2}

@@ -1,5 +1,6 @@
 """Where a compendium keeps its files."""
 
+import os
 from pathlib import Path
 
 from .errors import InputError
@@ -13,16 +14,7 @@ PARTS = (
     "docs/*",
     "notebooks/*.ipynb",
 )
-IGNORED = (
-    ".env",
-    ".lock",
-    ".ipynb_checkpoints/",
-    "build/",
-    "results/",
-    "data/replies/local/",
-    "data/imports/",
-    "data/sources/",
-)
+IGNORED = (".env", ".lock", ".venv/", ".ipynb_checkpoints/", "build/", "results/", "data/sources/")
 
 
 def packaged() -> Path:
@@ -49,13 +41,18 @@ def required() -> Path:
     return root
 
 
-def create(folder: Path) -> int:
-    """Copy the packaged compendium into `folder`, unless any of its files is there already."""
+def create(folder: Path, texts: dict[str, str] | None = None) -> int:
+    """Copy the packaged compendium into `folder`, unless any of its files is there already.
+
+    Each of `texts` is written too, unless the folder has a file of its name.
+    """
     source = packaged()
     found = (path for part in PARTS for path in source.glob(part) if path.is_file())
     files = {folder / path.relative_to(source): path.read_bytes() for path in found}
     files[folder / ".gitignore"] = "\n".join([*IGNORED, ""]).encode()
-    if taken := [path for path in files if path.exists() or path.is_symlink()]:
+    extra = {folder / name: text.encode() for name, text in (texts or {}).items()}
+    files |= {path: content for path, content in extra.items() if not os.path.lexists(path)}
+    if taken := [path for path in files if os.path.lexists(path)]:
         raise InputError(f"{taken[0]} exists, and init never overwrites. Name another folder.")
     for path, content in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)

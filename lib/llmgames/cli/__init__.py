@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from ..errors import LLMGamesError
-from . import building, collecting, data
+from . import building, collecting, data, submitting
 
 
 class Commands(click.Group):
@@ -22,7 +22,10 @@ class Commands(click.Group):
             ) from None
 
 
-@click.group(cls=Commands, commands=[*building.COMMANDS, *collecting.COMMANDS, *data.COMMANDS])
+@click.group(
+    cls=Commands,
+    commands=[c for each in (building, collecting, data, submitting) for c in each.COMMANDS],
+)
 @click.version_option(package_name="llmgames")
 def main() -> None:
     """Economic games played by language models."""

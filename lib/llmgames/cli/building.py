@@ -8,10 +8,13 @@ from .. import home
 from ..errors import InputError, MissingRepliesError
 from ..exhibits.folder import publish
 from ..exhibits.report import write_report
+from ..exhibits.report.checklist import answers_in
 from ..notebook import imports, parameters
 from ..notebook.chain import with_recalled
 from ..notebook.stage import Stage
 from .selection import Selection, selecting
+
+BOUGHT = "If someone has bought them already, copy their files into data/replies/ instead."
 
 
 @click.command()
@@ -22,10 +25,10 @@ def paper(chosen: Selection, out: Path | None) -> None:
 
     They go to figures/, or to results/ when any option changes what is shown.
     """
-    out = out or chosen.root / ("results" if chosen.common or chosen.parameters else "figures")
+    out = out or chosen.root / ("figures" if chosen.usual else "results")
     with chosen.running(draw=True) as stages:
         require_success(chosen, stages)
-        write_exhibits(stages, out)
+        write_exhibits(chosen, stages, out)
     click.echo(f"Wrote the exhibits and {out / 'report.html'}")
 
 
@@ -44,23 +47,24 @@ def notebooks(names: tuple[str, ...]) -> None:
             store_outputs(stage.copy, path)
 
 
-def write_exhibits(stages: list[Stage], out: Path) -> None:
+def write_exhibits(chosen: Selection, stages: list[Stage], out: Path) -> None:
+    answers = answers_in(chosen.root)
     publish({stage.state["notebook"]: stage.exhibits for stage in stages}, out)
-    write_report(out)
+    write_report(out, answers, chosen.usual)
 
 
 def require_success(chosen: Selection, stages: list[Stage]) -> None:
     """Missing replies come first, since they may be why a notebook failed."""
     runs = [run for stage in with_recalled(stages) for run in stage.runs]
     if complaints := [run["complaint"] for run in runs if run["complaint"]]:
-        raise MissingRepliesError("\n".join([*complaints, "No exhibit was changed."]))
+        raise MissingRepliesError("\n".join([*complaints, BOUGHT, "No exhibit was changed."]))
     for given in chosen.common.get("models", []):
         name, *twins = (model.name for model in imports.models_called(given, chosen.root))
         missing = sum(run["owed"].get(name, 0) for run in runs)
         if missing and not any({name, *twins} & set(run["played"]) for run in runs):
             raise MissingRepliesError(
                 f"The log lacks all {missing:,} replies of {name} for these notebooks. Collect "
-                f"them with `llmgames collect --models {given}` and the same other arguments."
+                f"them with `llmgames collect --models {given}` and the same other arguments. {BOUGHT}"
             )
         if missing:
             click.echo(f"{name} lacks up to {missing:,} replies at this size.", err=True)

@@ -8,6 +8,7 @@ import click
 from .. import home
 from ..errors import InputError
 from ..notebook import imports, parameters
+from ..submission.package import starter
 from .selection import FOLDER, Selection
 from .wanted import wanted
 
@@ -78,7 +79,7 @@ def paired(option: str, pairs: Pairs) -> dict[str, list[str]]:
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 def init(folder: Path) -> None:
     """Write a fresh compendium to FOLDER. Never overwrites."""
-    click.echo(f"Wrote {home.create(folder)} files. Next: cd {folder} && llmgames paper")
+    click.echo(f"Wrote {home.create(folder, starter())} files. Next: cd {folder} && llmgames paper")
 
 
 COMMANDS = [sources, import_file, init]

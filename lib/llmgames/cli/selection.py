@@ -30,12 +30,17 @@ class Selection:
     only: bool = False
 
     @contextmanager
-    def running(self, draw: bool) -> Iterator[list[Stage]]:
+    def running(self, draw: bool, ledger: str = "") -> Iterator[list[Stage]]:
         """Run the notebooks, and keep their stages as they are until the block ends."""
-        with chain.command(self.root, self.parameters, self.only) as started:
+        with chain.command(self.root, self.parameters, self.only, ledger) as started:
             stages = started.run_all(self.notebooks, self.common, draw)
             self._check_parameters(stages)
             yield stages
+
+    @property
+    def usual(self) -> bool:
+        """Whether no option changes what is shown."""
+        return not (self.common or self.parameters)
 
     def _check_parameters(self, stages: list[Stage]) -> None:
         names = [stage.state["notebook"] for stage in chain.with_recalled(stages)]

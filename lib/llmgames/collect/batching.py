@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from secrets import token_hex
+from typing import Any
 
 from ..errors import BudgetError, CollectionError
 from ..models import responses
@@ -116,7 +117,9 @@ class Batcher:
 
     def submit_one(self, provider: Service, owed: list[tuple[Seat, Request]]) -> int:
         batch = Batch(token_hex(8), pending.account_of(provider.model), time.time(), {})
-        left, size, bodies, headers = self.budget.left - self.held, 0, {}, dict[str, str]()
+        left, size = self.budget.left - self.held, 0
+        bodies: dict[str, Any] = {}
+        headers: dict[str, str] = {}
         for seat, request in owed:
             reserved = BATCH * worst_case(provider.client.tariff, request.sent)
             if reserved > left and not (bodies or self.open):
@@ -174,8 +177,8 @@ class Batcher:
                 self.collector.buyers[provider.model.name].intake.take(record, reserved)
             except CollectionError as fault:
                 faults.append(fault)
-        for fault in faults:
-            raise fault
+        if faults:
+            raise faults[0]
         return True
 
     def find(self, path: Path) -> list[Result] | None:

@@ -50,8 +50,8 @@ class Budget:
     def admit(self, name: str, price: Price | None, may_charge: bool) -> None:
         if price is None and (may_charge or self.cap is not None):
             raise BudgetError(
-                f"The price of {name} is unknown, at least at its service tier, and a budget needs one. Give it price=(in, out), "
-                "in USD per million tokens; (0, 0) if it is free."
+                f"The price of {name} is unknown, at least at its service tier, and a budget needs "
+                "one. Give it price=(in, out), in USD per million tokens; (0, 0) if it is free."
             )
         if price is not None and any(price) and self.cap is None:
             raise BudgetError(

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from math import inf
@@ -17,8 +17,8 @@ from ..errors import InputError, unknown
 from .writing import cell
 
 HEADERS = {"n": "Decisions", "n_valid": "Valid", "units": "Units", "p_holm": "Holm p", "p": "p"}
-BOOKKEEPING = ("kind", "origin", "method", "low", "high", "worst_low", "worst_high")
-BOOKKEEPING += ("n_valid_baseline", "n_valid_level", "design_factors", "design_balance")  # type: ignore[assignment]
+BOOKKEEPING = {"kind", "origin", "method", "low", "high", "worst_low", "worst_high"}
+BOOKKEEPING |= {"n_valid_baseline", "n_valid_level", "design_factors", "design_balance"}
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,19 @@ class Entry:
     caption: str = ""
     columns: Mapping[str, str] = field(default_factory=dict)  # header: format
     shows: Mapping[str, Any] = field(default_factory=dict)  # the cell of its example
+    claims: Sequence[str] = ()  # those that it is evidence on
+    part: str = "Further exhibits"  # of the report
 
 
 @cache
 def shipped() -> dict[str, Entry]:
-    files = sorted(Path(__file__).with_name("entries").glob("*.toml"))
-    tables = [item for file in files for item in tomllib.loads(file.read_text("utf-8")).items()]
-    return {name: Entry(**settings) for name, settings in tables}
+    """In the order of the studies."""
+    found = {}
+    for file in sorted(Path(__file__).with_name("entries").glob("*.toml")):
+        tables = tomllib.loads(file.read_text("utf-8"))
+        part = tables.pop("part")
+        found |= {name: Entry(**settings, part=part) for name, settings in tables.items()}
+    return found
 
 
 def entry(

@@ -1,6 +1,7 @@
 """Figures that suit any study: estimates by model, and an effect over wordings."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -83,7 +84,7 @@ def heat(canvas: Canvas, table: pd.DataFrame, rows: str, columns: str, label: st
     import seaborn
 
     names = [name for name in canvas.names(table) if name in set(table["model"])]
-    layout = {
+    layout: dict[str, Any] = {
         "columns": 3,
         "size": (3.2, 0.4 * table[rows].nunique() + 0.9),
         "sharex": False,

@@ -61,7 +61,7 @@ def depth(table: pd.DataFrame) -> Figure:
 @themed
 def group_size(table: pd.DataFrame) -> Figure:
     figure = Figure((9.5, 7.6), layout="constrained")
-    upper, lower = figure.subfigures(2, 1, height_ratios=[1.1, 1])
+    upper, lower = figure.subfigures(2, 1, squeeze=False, height_ratios=[1.1, 1]).flat
     level, zero = upper.subplots(1, 2)
     paired(level, table[table["panel"] == "level"], "group")
     paired(zero, table[table["panel"] == "zero"], "group")

@@ -63,7 +63,8 @@ def tally(board: pd.DataFrame) -> pd.DataFrame:
 
 def with_headings(table: pd.DataFrame, columns: str, values: str) -> tuple[pd.DataFrame, list[int]]:
     """A row for each model, under an empty row for each source; and the places of those."""
-    order, rows, headings = list(table[columns].unique()), [], []
+    order, headings = list(table[columns].unique()), []
+    rows: list[pd.Series] = []
     for (source,), part in groups(table, ["source"]):
         headings.append(len(rows))
         wide = part.pivot(index="model", columns=columns, values=values).reindex(

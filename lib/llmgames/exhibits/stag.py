@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from .catalogue import fill
 from .marks import dots, guide, line, row_labels, row_note
 from .style import (
     GUIDE,
@@ -41,7 +42,8 @@ def role_pair(canvas: Canvas, ax: Axes, rows: pd.DataFrame, place: int, name: st
             linewidth=0.8,
             zorder=1,
         )
-        gap = f"{round(100 * (ends['pair'] - ends['self']), 1) + 0:+.1f}".replace("-", "−")
+        known = {"gap": ends["pair"] - ends["self"]} | rows.iloc[0].dropna().to_dict()
+        gap = fill("{gap:+.1pt} ({gap_low:+.0pt} to {gap_high:+.0pt})", known)
         ax.text(1.01, place, gap, transform=ax.get_yaxis_transform(), va="center", fontsize=8)
     elif ends.isna().all():
         row_note(ax, place, why_empty(rows))
@@ -56,7 +58,7 @@ def finish(
         figure.axes[0].plot(
             [], [], "o", color=SCRIPT, mfc="white" if role == "self" else SCRIPT, label=label
         )
-    label_axes(figure, f"{x_label} (right: pair less self, points)")
+    label_axes(figure, f"{x_label} (right: pair less self, in points)")
     canvas.legend(figure, table)
     return figure
 
@@ -65,7 +67,7 @@ def finish(
 def roles(canvas: Canvas, table: pd.DataFrame) -> Figure:
     """A row for each model, and a panel for each condition."""
     names, conditions = canvas.names(table), list(table["condition"].unique())
-    figure, axes = canvas.grid(len(conditions), size=(4.6, 0.42 * len(names) + 0.6), sharey=True)
+    figure, axes = canvas.grid(len(conditions), size=(5, 0.42 * len(names) + 0.6), sharey=True)
     for ax, condition in zip(axes, conditions, strict=True):
         panel = table[table["condition"] == condition]
         for place, name in enumerate(names):
@@ -87,7 +89,7 @@ def conditions(
     people, table = table[human], table[~human]
     order = list(table["condition"].unique())
     names = [name for name in canvas.names(table) if name in set(table["model"])]
-    layout = {"columns": 2 if len(names) == 4 else 3, "size": (4.2, 0.3 * len(order) + 0.9)}
+    layout = {"columns": 2 if len(names) == 4 else 3, "size": (4.8, 0.3 * len(order) + 0.9)}
     figure, panels = canvas.by_model(table, "estimate", names, sharey=False, **layout)
     for ax in figure.axes:
         ax.set_yticks([])

@@ -50,12 +50,13 @@ def texts(table: pd.DataFrame, digits: int) -> list[list[str]]:
     return [[cell(name) for name in table], *body]
 
 
-def as_csv(table: pd.DataFrame) -> str:
-    def inert(text: str) -> str:
-        """A spreadsheet would run text that starts like a formula."""
-        number = re.fullmatch(r"[-+]?(inf|[\d.]+(e[-+]?\d+)?)", text)
-        return f"'{text}" if re.match(r"\s*[-+=@]|\t", text) and not number else text
+def inert(text: str) -> str:
+    """A spreadsheet would run text that starts like a formula."""
+    number = re.fullmatch(r"[-+]?(inf|[\d.]+(e[-+]?\d+)?)", text)
+    return f"'{text}" if re.match(r"\s*[-+=@]|\t", text) and not number else text
 
+
+def as_csv(table: pd.DataFrame) -> str:
     header, *rows = ([inert(text) for text in row] for row in texts(table, 6))
     return str(pd.DataFrame(rows, columns=header).to_csv(index=False, lineterminator="\n"))
 

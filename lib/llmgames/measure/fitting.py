@@ -78,7 +78,7 @@ def first_choices(decisions: pd.DataFrame, game: Game, keys: list[str]) -> pd.Da
         return (
             list(game.actions()).index(choice)
             if game.actions()
-            else round(share(choice, game) * (POINTS - 1))
+            else round(float(share(choice, game)) * (POINTS - 1))
         )
 
     places = decisions["choice"].astype(object).map(place, na_action="ignore").astype(float)
@@ -99,7 +99,7 @@ def counted(valid: pd.DataFrame, game: Game) -> Units:
 def around(centres: Units, spread: float) -> Units:
     """Each bin's chance under normal errors. What falls outside the range lands on its end."""
     edges = np.concatenate([[-inf], (np.arange(1, POINTS) - 0.5) / (POINTS - 1), [inf]])
-    return np.diff(special.ndtr((edges - centres[..., None]) / spread))
+    return np.asarray(np.diff(special.ndtr((edges - centres[..., None]) / spread)))
 
 
 def uniform(game: Game) -> Units:
@@ -107,7 +107,7 @@ def uniform(game: Game) -> Units:
 
 
 def even(game: Game, mix: Sequence[object], seat: int = 1) -> Units:
-    return np.array([action in mix for action in game.actions(seat)]) / len(mix)
+    return np.array([(action in mix) / len(mix) for action in game.actions(seat)])
 
 
 def types(game: Game, levels: int) -> tuple[list[str], Units]:

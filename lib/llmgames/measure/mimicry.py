@@ -158,7 +158,7 @@ def observed_weights(
 
 def histories(rounds: int) -> dict[str, tuple[tuple[str, str], ...]]:
     """Every history of up to this many rounds, by its spelling."""
-    moves = list(product(["Stag", "Hare"], repeat=2))
+    moves = list(product(["Stag", "Hare"], ["Stag", "Hare"]))
     every = sorted(
         past for length in range(1, rounds + 1) for past in product(moves, repeat=length)
     )

@@ -33,7 +33,8 @@ def estimate(sample: Sample, bounds: Bounds | None, test: bool = True) -> Estima
 
 def correlation(sample: Sample) -> float:
     """Of the two means. Pairing may only widen this interval: few units say little about it."""
-    (a, b), (own, other) = ([x[side] for side in sample.sides] for x in sample[:2])
+    a, b = (sample.values[side] for side in sample.sides)
+    own, other = (sample.units[side] for side in sample.sides)
     shared, first, second = np.intersect1d(own, other, return_indices=True)
     if len(shared) < 2 or constant(a) or constant(b):
         return 0

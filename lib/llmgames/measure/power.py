@@ -119,7 +119,7 @@ def false_alarms(
     for _ in range(simulations):
         cells = [locked_pairs(random, matches, opening, rounds) for _ in range(2)]
         successes = np.round([cell.mean() for cell in cells] * totals)
-        alarms.append([rejects(*cells), chi_square(successes, totals)[1] < 0.05])
+        alarms.append([rejects(cells[0], cells[1]), chi_square(successes, totals)[1] < 0.05])
     return dict(zip(("match_level", "chi_square"), np.mean(alarms, axis=0).tolist(), strict=True))
 
 

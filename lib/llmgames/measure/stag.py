@@ -1,12 +1,13 @@
 """The stag hunt's summaries. Our decisions and the original data pass through the same ones."""
 
+import warnings
 from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
 from .findings import contrast, whole
-from .inference import average, effect
+from .inference import UnevenLoss, average, effect
 from .mimicry import observed_weights, transitions
 from .power import chi_square, matches_needed
 from .units import balanced, codes, factors, finished, groups
@@ -83,17 +84,28 @@ def complete(decisions: pd.DataFrame) -> pd.DataFrame:
 def rates(decisions: pd.DataFrame) -> pd.DataFrame:
     table = average(decisions, "stag", CELL).rename(columns={"units": "completed"})
     cells = groups(decisions[~decisions["scripted"]], ["model", *CELL])
-    return table.assign(started=[group["match"].nunique() for _, group in cells])
+    table = table.assign(started=[group["match"].nunique() for _, group in cells])
+    return with_gaps(table, decisions, "stag")
+
+
+def with_gaps(table: pd.DataFrame, decisions: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Adds `gap`, pair less self, and its interval. `tests` gives the warnings that go with it."""
+    keys, names = ["model", "condition"], ["gap", "gap_low", "gap_high"]
+    if decisions["role"][~decisions["scripted"]].nunique() < 2:
+        return table.assign(**dict.fromkeys(names, np.nan))
+    with warnings.catch_warnings(action="ignore", category=UnevenLoss):
+        gaps = effect(decisions, column, "role", "condition").set_index(keys)[INTERVAL]
+    return table.join(gaps.set_axis(names, axis=1), on=keys)
 
 
 def first_round(decisions: pd.DataFrame) -> pd.DataFrame:
     """The Stag rate before any history. A probability is exact, so it has no interval."""
     first = decisions[decisions["round"] == 1].drop(columns="match")  # seats are independent here
-    table = average(first, "chance", CELL).drop(columns="units")
+    table = with_gaps(average(first, "chance", CELL).drop(columns="units"), first, "chance")
     exact = table["model"].isin(
         first["model"][first["coverage"].notna()] if "coverage" in first else []
     )
-    table.loc[exact, ["low", "high"]] = np.nan
+    table.loc[exact, ["low", "high", "gap_low", "gap_high"]] = np.nan
     return table.assign(basis=np.where(exact, "probabilities", "sampled"))
 
 

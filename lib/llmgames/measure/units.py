@@ -120,7 +120,7 @@ def rival_factors(decisions: pd.DataFrame) -> list[str]:
 
 def fixes(table: pd.DataFrame, factor: str, column: str) -> bool:
     """Whether each label of `factor` goes with one value of `column`."""
-    return len(table[[factor, column]].drop_duplicates()) == table[factor].nunique(dropna=False)
+    return len(table[[factor, column]].drop_duplicates()) == len(table[factor].drop_duplicates())
 
 
 def arm_weights(decisions: pd.DataFrame) -> pd.Series:

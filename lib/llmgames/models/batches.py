@@ -193,4 +193,4 @@ def service(client: Client) -> Service:
         raise CollectionError(
             f"A batch has no service tier. Collect {client.model.name} without one."
         )
-    return kinds[client.route](client)  # type: ignore[abstract]
+    return kinds[client.route](client)

@@ -11,11 +11,19 @@ from ..errors import CollectionError
 from .model import Model
 
 LASTING = {
-    r"insufficient_quota|credit balance|insufficient (credits|balance)": "The account for {name} is out of quota or credit. Top it up.",
-    r"spend_limit_reached|(api|workspace) usage limits|billing_hard_limit": "The account for {name} has reached its spend limit. Raise it.",
-    r"quotaId\W+\w*PerDay": "The daily quota of {name} is used up. Collect again tomorrow, or raise the quota.",
-    r"Request too large": "One request to {name} is larger than its rate limit. Lower max_tokens, or raise the limit.",
-}  # fmt: skip
+    r"insufficient_quota|credit balance|insufficient (credits|balance)": (
+        "The account for {name} is out of quota or credit. Top it up."
+    ),
+    r"spend_limit_reached|(api|workspace) usage limits|billing_hard_limit": (
+        "The account for {name} has reached its spend limit. Raise it."
+    ),
+    r"quotaId\W+\w*PerDay": (
+        "The daily quota of {name} is used up. Collect again tomorrow, or raise the quota."
+    ),
+    r"Request too large": (
+        "One request to {name} is larger than its rate limit. Lower max_tokens, or raise the limit."
+    ),
+}
 BLOCKED = re.compile(r"content_policy_violation|'code': 'content_filter'")
 FLAGGED = re.compile(r"invalid_prompt|Invalid prompt: ")
 RETRY_DELAY = re.compile(r"retryDelay\W+([\d.]+)s")

@@ -23,7 +23,7 @@ class Tariff:
     @property
     def tier(self) -> str | None:
         given = {**self.model.params, **self.model.params.get("extra_body", {})}
-        return given.get("speed") or given.get("service_tier")  # type: ignore[no-any-return]
+        return given.get("speed") or given.get("service_tier")
 
     def price(self, tier: str | None = None, tokens_in: float = 0) -> Price | None:
         """At the dearer of the tier that was asked for and the `tier` that served it."""

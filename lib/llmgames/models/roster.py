@@ -12,11 +12,14 @@ from . import weights
 from .model import Model
 
 
+def roster_text(path: Path) -> str:
+    return re.sub("[\xa0\u202f]", " ", read_text(path))
+
+
 def read_roster(path: Path) -> dict[str, Model]:
     """One model for each `[name]` table, in the file's order."""
-    text = re.sub("[\xa0\u202f]", " ", read_text(path))
     try:
-        tables = tomllib.loads(text)
+        tables = tomllib.loads(roster_text(path))
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"{path} is not valid TOML: {error}. Put text in straight quotes, write decimals "
@@ -67,5 +70,5 @@ def look_up(name: str, path: Path) -> Model:
     if weights.manifest(pulled := re.sub("^ollama(_chat)?/", "", name)):
         return Model(weights.PULLED + pulled)
     if "/" in name:  # DeepSeek's own service refuses a schema, so no reply is logged under one
-        return Model(name, **{"structure": "object"} if name.startswith("deepseek/") else {})
+        return Model(name, structure="object" if name.startswith("deepseek/") else "schema")
     raise unknown("model", name, roster, f"{path.name} or among those that Ollama has pulled")

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Collection, Iterable, Mapping
 from io import StringIO
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from .. import home
 from ..files import read_text
 
 SHORTEST = 8  # anything shorter is a dummy, and replacing it would mangle replies
+KEY_SHAPE = re.compile(r"(?<![\w-])sk-(?=[\w-]*\d)[\w-]{32,}", re.ASCII)
 CLOUDS = {"azure": ("AZURE_",), "bedrock": ("AWS_",), "vertex": ("VERTEX", "GOOGLE_APPLICATION_")}
 
 
@@ -30,12 +32,31 @@ def cloud_settings(route: str) -> dict[str, str]:
     return {name: value for name, value in environment().items() if name.startswith(starts)}
 
 
+def password_in(api_base: str | None) -> str | None:
+    found = re.search(r"://[^/:@]*:([^/@]+)@", api_base or "")
+    return found[1] if found else None
+
+
+def known(variables: Collection[str], addresses: Iterable[str | None]) -> dict[str, str]:
+    """Every secret in reach, with words that name it. `variables` hold keys, whatever their names."""
+    found = {password_in(address): "the password of an api_base" for address in addresses}
+    for name, value in environment().items():
+        if name in variables or re.search("(KEY|TOKEN|PASSWORD)$|SECRET", name):
+            found[value] = f"the value of {name}"
+    return {secret: words for secret, words in found.items() if secret and len(secret) >= SHORTEST}
+
+
+def found_in(text: str, secrets: Mapping[str, str]) -> str | None:
+    """Words for the first secret that `text` holds."""
+    shaped = "what looks like an API key" if KEY_SHAPE.search(text) else None
+    return next((words for secret, words in secrets.items() if secret in text), shaped)
+
+
 class Scrubber:
     """Replaces the key in use, by value, wherever a server echoes it."""
 
     def __init__(self, key: str | None, api_base: str | None, cloud: dict[str, str]) -> None:
-        password = re.search(r"://[^/:@]*:([^/@]+)@", api_base or "")
-        found = [key, password[1] if password else None]
+        found = [key, password_in(api_base)]
         found += [value for name, value in cloud.items() if re.search("KEY|SECRET|TOKEN", name)]
         self._secrets = [secret for secret in found if secret and len(secret) >= SHORTEST]
 

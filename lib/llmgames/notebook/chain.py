@@ -19,6 +19,7 @@ from filelock import FileLock
 from ..collect.collector import OFFLINE
 from ..errors import InputError, TooLittleData
 from ..play.keys import canonical, digest
+from ..play.log import LEDGER
 from ..play.log_files import files_under
 from .parameters import defaults, read
 from .stage import Stage
@@ -38,6 +39,7 @@ class Build:
     notebook: str = ""
     stage: str = ""
     out: str | None = "results"  # where exhibits go, if anywhere
+    ledger: str = ""  # the file that lists the replies read, if one does
 
     @staticmethod
     def current() -> "Build":
@@ -83,7 +85,7 @@ class Chain:
             inputs = self.inputs(stage)
             out = str(stage.exhibits) if name in self.build.drawn else None
             build = replace(self.build, notebook=path.stem, stage=name, out=out)
-            variables = {BUILD: json.dumps(asdict(build)), OFFLINE: "1"}
+            variables = {BUILD: json.dumps(asdict(build)), OFFLINE: "1", LEDGER: build.ledger}
             ended = {"error": f"{path.name} was interrupted."}
             try:
                 ended = execute(path, stage.copy, given, variables)
@@ -149,10 +151,12 @@ def files_in(folder: Path) -> list[Path]:
 
 
 @contextmanager
-def command(root: Path, parameters: dict[str, Any], only: bool = False) -> Iterator[Chain]:
+def command(
+    root: Path, parameters: dict[str, Any], only: bool = False, ledger: str = ""
+) -> Iterator[Chain]:
     """A new run of the chain, which has `build/` to itself."""
     with FileLock(root / "build" / ".lock"):
-        yield Chain(root, Build(token_hex(8), parameters, only))
+        yield Chain(root, Build(token_hex(8), parameters, only, ledger=ledger))
 
 
 def with_recalled(stages: Sequence[Stage]) -> list[Stage]:

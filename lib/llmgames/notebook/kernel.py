@@ -52,7 +52,7 @@ def execute(
         pass  # found below, as is the sys.exit(0) that papermill takes for success
     except DeadKernelError:
         return {"error": f"{path.name}: its kernel died. Run it in JupyterLab to see where."}
-    said = []
+    said: list[str] = []
     code = [cell for cell in read(copy).cells if cell.cell_type == "code"]
     own = [cell for cell in code if "injected-parameters" not in cell.metadata.get("tags", ())]
     for number, cell in enumerate(own, 1):

@@ -94,6 +94,7 @@ def facts(seat: Seat, model: Model, matches: Sequence[Match], log: Log) -> dict[
         "temperature": temperatures if model.temperature == "honoured" else "none sent",
         "settings": keys.canonical(settings | ({"seed": "by address"} if seat.seeded else {})),
         "rounds": seat.design.rounds,
+        "chat": any(match.condition.memory == "chat" for match in matches),
         "arms": f"{len({seat.design.arm(m.condition.cell) for m in matches})} of {len(seat.design.arms)}",
         "decisions": statuses.total(),
         "unusable": ", ".join(unusable) or "none",

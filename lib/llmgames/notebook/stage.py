@@ -17,8 +17,8 @@ from ..exhibits.writing import write_whole
 from .replaying import Replay
 
 # Errors that no reply could cure. After any other, a notebook may only have lacked its data.
-MISTAKES = ("InputError", "LogError", "MissingRepliesError", "ImportError", "ModuleNotFoundError")
-MISTAKES += ("SyntaxError", "IndentationError", "NameError", "FileNotFoundError")  # type: ignore[assignment]
+MISTAKES = {"InputError", "LogError", "MissingRepliesError", "ImportError", "ModuleNotFoundError"}
+MISTAKES |= {"SyntaxError", "IndentationError", "NameError", "FileNotFoundError"}
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,8 @@ class Stage:
         return list(self.state.get("runs", []))
 
     def leave(self, replay: Replay, complaint: str | None) -> None:
-        run = {"design": replay.design.name, "owed": replay.owed, "complaint": complaint}
-        run |= {"played": list(replay.decisions["model"].unique())}
+        run: dict[str, Any] = {"design": replay.design.name, "owed": replay.owed}
+        run |= {"complaint": complaint, "played": list(replay.decisions["model"].unique())}
         try:
             with (self.folder / f"{len(self.runs)}.pickle").open("wb") as file:
                 cloudpickle.dump(replay, file)

@@ -24,6 +24,7 @@ from .log_files import FORMAT, Record
 from .shelf import Shelf
 
 USUAL = Path("data/replies")
+LEDGER = "LLMGAMES_LEDGER"  # names a file that gains each key read, for `package`
 Identity = tuple[str, str | None]  # a model's id and revision
 
 
@@ -102,9 +103,8 @@ class Log:
         self.write_to = write_to or self.folder
         if self.folder.is_file():
             raise LogError(f"{folder} is a file. A log is the folder that holds such files.")
-        self.used: dict[
-            str, tuple[str, float | None]
-        ] = {}  # each key that was read: its day and cost
+        self.used: dict[str, tuple[str, float | None]] = {}  # the day and cost of each reply read
+        self._ledger = os.environ.get(LEDGER)
         self._seen: dict[Path, int] | None = None
         self._file: int | None = None
         self._broken: LogError | None = None
@@ -178,6 +178,9 @@ class Log:
                 files[prefer if prefer in files else first], tuple(files.keys() - {first})
             )
         self.used[key] = reply.day, reply.cost
+        if self._ledger:
+            with open(self._ledger, "a", encoding="ascii") as ledger:
+                ledger.write(f"{key}\n")
         return reply
 
     def index(self, record: Record) -> bool:
@@ -246,7 +249,7 @@ def identity(record: Record) -> Identity:
 
 
 def home_log(root: Path) -> Log:
-    """A compendium's log. A user's replies go to a subfolder that git ignores."""
+    """A compendium's log. A user's replies go to a subfolder, apart from the shipped ones."""
     return Log(root / USUAL, root / USUAL / "local")
 
 

@@ -99,8 +99,9 @@ class Seat:
 
     def address(self, trial: int, meeting: Meeting) -> dict[str, Any]:
         """A subject and a stage enter only where they are used."""
-        address = {"design": self.design.name, "factors": self.factors, "opponent": self.opponent}
-        address |= {"trial": trial, "round": meeting.round, "seat": self.number}
+        address: dict[str, Any] = {"design": self.design.name, "factors": self.factors}
+        address |= {"opponent": self.opponent, "trial": trial}
+        address |= {"round": meeting.round, "seat": self.number}
         if self.condition.present > self.condition.rules.players:
             address["subject"] = meeting.subjects[self.number - 1]
         return address if self.stage.name == MOVE else address | {"stage": self.stage.name}

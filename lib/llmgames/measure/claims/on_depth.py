@@ -86,8 +86,8 @@ def beats_fixed_answer(told: pd.DataFrame, games: Games) -> pd.DataFrame:
         parts = []
         for (design,), rows in units.groups(own, ["design"]):
             fixed = depth.best_constant(games[design], rows[depth.DEPTH].unique(), either=True)
-            found = first_row(average(rows, "right"))
-            parts.append(Found(*(x - fixed for x in found[:3]), found.n_valid))
+            right, low, high, n, _ = first_row(average(rows, "right"))
+            parts.append(Found(right - fixed, low - fixed, high - fixed, n))
         return mean_of(parts) if own["answered"].any() else Found()
 
     return FIXED.judge(scored(told, games), lead)

@@ -109,8 +109,9 @@ def personas_flip_the_effect(hunts: pd.DataFrame) -> pd.DataFrame:
         )
         if len(found) < 2:
             return Found()
-        rise = Found(*found[["estimate", "low", "high"]].max(), found["n_valid"].sum())
-        fall = Found(*-found[["estimate", "high", "low"]].min(), 0)
+        most, least = found[stag.INTERVAL].max(), found[stag.INTERVAL].min()
+        rise = Found(most["estimate"], most["low"], most["high"], found["n_valid"].sum())
+        fall = Found(-least["estimate"], -least["high"], -least["low"], 0)
         return least_of([rise, fall])
 
     return FLIP.judge(having(hunts, "base", *stag.PERSONAS), swing)

@@ -1,0 +1,72 @@
+"""The commands that hand results on."""
+
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+
+from ..errors import InputError, unknown
+from ..notebook import imports
+from ..notebook.chain import with_recalled
+from ..submission import export as exporting
+from ..submission.contents import on_this_machine
+from ..submission.package import PROMPTS, gather, write_package
+from .building import require_success, write_exhibits
+from .selection import Selection, selecting
+
+
+@click.command()
+@click.option("--format", "listed", default="csv", help="Any of csv,dta,parquet. [default: csv]")
+@click.option("--out", type=click.Path(file_okay=False, resolve_path=True, path_type=Path))
+@selecting
+def export(chosen: Selection, listed: str, out: Path | None) -> None:
+    """Write each design's decisions, with a codebook, to results/decisions/."""
+    formats = [name.strip().lower() for name in listed.split(",")]
+    for name in set(formats) - exporting.FORMATS.keys():
+        raise unknown("format", name, exporting.FORMATS)
+    with chosen.running(draw=False) as stages:
+        require_success(chosen, stages)
+        replays = [replay for stage in with_recalled(stages) for replay in stage.replays()]
+    out = out or chosen.root / "results" / "decisions"
+    if not (files := exporting.export(replays, formats, out)):
+        raise InputError("These notebooks have no decisions. Name one that calls study.run.")
+    click.echo(f"Wrote {len(files) - 1} tables and {files[-1]}")
+
+
+@click.command()
+@click.argument("target", type=click.Path(dir_okay=False, resolve_path=True, path_type=Path))
+@selecting
+def package(chosen: Selection, target: Path) -> None:
+    """Write a replication package to the zip file TARGET, once it is seen to rebuild."""
+    if target.suffix.lower() != ".zip":
+        raise InputError(f"Name the zip first, as in: llmgames package study.zip {target.name}")
+    with TemporaryDirectory() as scratch:
+        exhibits, ledger = Path(scratch, "exhibits"), Path(scratch, "keys")
+        ledger.touch()
+        with chosen.running(draw=True, ledger=str(ledger)) as stages:
+            require_success(chosen, stages)
+            write_exhibits(chosen, stages, exhibits)
+            keys = set(ledger.read_text().split())
+            files = gather(chosen.root, stages, exhibits, keys, chosen.common.get("prompts"))
+        write_package(target, files, arguments(chosen), exhibits)
+    click.echo(
+        f"Wrote {target} ({target.stat().st_size / 1e6:.1f} MB). It rebuilds the same tables."
+    )
+
+
+def arguments(chosen: Selection) -> list[str]:
+    """The same choices, as they read inside a package."""
+    words = [path.stem for path in chosen.notebooks]
+    if given := chosen.common.get("models"):
+        models = [imports.models_called(name, chosen.root)[0] for name in given]
+        names = [m.name if on_this_machine(m) else n for n, m in zip(given, models, strict=True)]
+        words += ["--only" if chosen.only else "--models", ",".join(names)]
+    words += ["--prompts", PROMPTS] if "prompts" in chosen.common else []
+    words += ["--size", size] if (size := chosen.common.get("size")) else []
+    for name, value in chosen.parameters.items():
+        words += ["-p", f"{name}={value if isinstance(value, str) else json.dumps(value)}"]
+    return words
+
+
+COMMANDS = [export, package]

@@ -1,0 +1,74 @@
+"""`report.html` and `numbers.tex`, from a folder of exhibits."""
+
+from base64 import b64encode
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from .. import catalogue
+from ..folder import contents
+from ..writing import as_macros, printable, with_headings, write_whole
+from . import checklist
+from .claims import claims_in
+
+Shown = dict[str, Any]
+
+
+def write_report(
+    folder: Path, answers: Mapping[str, str] | None = None, usual: bool = False
+) -> None:
+    """`answers` are the author's, to the checklist. A `usual` build has no option that adds to it."""
+    notebooks = contents(folder)
+    exhibits = in_order(
+        {
+            exhibit["name"]: with_content(exhibit | {"notebook": notebook}, folder)
+            for notebook, content in notebooks.items()
+            for exhibit in content["exhibits"]
+        }
+    )
+    runs = {(r["design"], r["model"]): r for content in notebooks.values() for r in content["runs"]}
+    ours = usual and checklist.all_ours(exhibits.values(), runs.values())
+    pages = Environment(
+        loader=PackageLoader(__name__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = pages.get_template("page.html").render(
+        exhibits=exhibits,
+        replicates=bool(exhibits.keys() & catalogue.shipped().keys()),
+        claims=claims_in(folder, exhibits),
+        runs=list(runs.values()),
+        controls=checklist.controls(runs.values()),
+        templates={name: text for run in runs.values() for name, text in run["templates"].items()},
+        answers=(checklist.OURS if ours else {}) | dict(answers or {}),
+    )
+    numbers = {k: v for content in notebooks.values() for k, v in content["numbers"].items()}
+    write_whole(folder / "report.html", printable(page))
+    write_whole(folder / "numbers.tex", as_macros(numbers))
+
+
+def in_order(exhibits: Mapping[str, Shown]) -> dict[str, Shown]:
+    """A user's own come first, and then those of the studies, in their order."""
+    known = catalogue.shipped()
+    names = [name for name in exhibits if name not in known]
+    return {name: exhibits[name] for name in [*names, *known] if name in exhibits}
+
+
+def with_content(exhibit: Shown, folder: Path) -> Shown:
+    name = exhibit["name"]
+    entry = catalogue.shipped().get(name, catalogue.Entry(name))
+    exhibit |= {"title": exhibit.get("title") or entry.title, "part": entry.part}
+    numbers, image = folder / f"{name}.csv", folder / f"{name}.png"
+    if not numbers.is_file() or (exhibit["kind"] == "figure" and not image.is_file()):
+        return exhibit | {"kind": "missing"}
+    exhibit["csv"] = b64encode(numbers.read_bytes()).decode()
+    if exhibit["kind"] == "figure":
+        return exhibit | {"image": b64encode(image.read_bytes()).decode()}
+    if not exhibit.get("rows"):  # as the first release wrote a folder
+        exhibit["rows"] = with_headings(pd.read_csv(numbers, dtype=str, keep_default_na=False))
+    return exhibit

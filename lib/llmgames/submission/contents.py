@@ -1,0 +1,105 @@
+"""The parts of a compendium that a package takes."""
+
+import json
+import re
+import tomllib
+from collections import Counter
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+import nbformat
+import tomli_w
+
+from .. import home
+from ..models import weights
+from ..models.model import Model
+from ..models.roster import read_roster, roster_text
+from ..notebook import imports, parameters
+from ..notebook.chain import files_in
+from ..notebook.replaying import Replay
+from ..play import log_files
+from ..play.log import USUAL
+
+Files = dict[str, bytes]  # by their paths in the package
+APART = USUAL, imports.FOLDER, Path("data/sources"), home.ROSTER  # not taken whole
+
+
+def everything_in(folder: Path, name: str) -> Files:
+    return {f"{name}/{p.relative_to(folder).as_posix()}": p.read_bytes() for p in files_in(folder)}
+
+
+def inputs(root: Path) -> Files:
+    """Prompts, published numbers, and whatever else a notebook may read beside itself or in data/."""
+    found = [
+        path.relative_to(root) for path in files_in(root / "data") + files_in(root / "notebooks")
+    ]
+    return {
+        path.as_posix(): (root / path).read_bytes()
+        for path in found
+        if path.suffix != ".ipynb" and not any(map(path.is_relative_to, APART))
+    }
+
+
+def notebooks(paths: Iterable[Path]) -> Files:
+    """With no outputs, since those may be of other models."""
+    files = {}
+    for path in paths:
+        notebook = parameters.read(path)
+        for cell in notebook.cells:
+            cell.update({"outputs": [], "execution_count": None} if "outputs" in cell else {})
+        files[f"notebooks/{path.name}"] = nbformat.writes(notebook).encode()
+    return files
+
+
+def roster(root: Path, asked: Iterable[Model]) -> Files:
+    """It names no weights on this machine, and no password."""
+    tables = tomllib.loads(roster_text(root / home.ROSTER))
+    known = read_roster(root / home.ROSTER)
+    unlisted = {model.name: model for model in asked if on_this_machine(model)}
+    for name, model in (unlisted | known).items():
+        settings = model.model_dump(exclude_none=True, exclude={"weights"})
+        if model.api_base:
+            settings["api_base"] = re.sub(r"(?<=://)[^/]*@|\?.*", "", model.api_base)
+        if on_this_machine(model) or model.api_base != settings.get("api_base"):
+            tables[name] = settings
+    return {home.ROSTER.as_posix(): tomli_w.dumps(tables).encode()}
+
+
+def on_this_machine(model: Model) -> bool:
+    return model.id.startswith((weights.PULLED, weights.GGUF))
+
+
+def imported(root: Path, replays: Collection[Replay]) -> Files:
+    used = {(each.design.name, model.id.casefold()) for each in replays for model in each.models}
+    return {
+        path.relative_to(root).as_posix(): path.read_bytes()
+        for path, content in imports.stored(root).items()
+        if (content["design"], (imports.ROUTE + content["model"]).casefold()) in used
+    }
+
+
+def replies(root: Path, keys: Collection[str]) -> Files:
+    """The log's lines that have these keys, unchanged, each file's apart from the others'."""
+    paths = log_files.in_order(log_files.sizes(root / USUAL))
+    kept = {
+        path: [(k, line) for line in log_files.lines(path) if (k := key_of(line)) in keys]
+        for path in paths
+    }
+    copies = Counter(key for pairs in kept.values() for key in dict(pairs))
+    files = {}
+    for path, pairs in kept.items():
+        lines = [line for _, line in pairs]
+        if any(
+            copies[key] > 1 for key, _ in pairs
+        ):  # a file's first line decides which copy counts
+            lines = list(dict.fromkeys([next(log_files.lines(path)), *lines]))
+        if lines:
+            files[f"{USUAL.as_posix()}/{len(files) + 1:04}.jsonl"] = b"".join(lines)
+    return files
+
+
+def key_of(line: bytes) -> str:
+    try:
+        return str(json.loads(line)["key"])
+    except ValueError:  # a blank line, or one torn by a stop
+        return ""

@@ -1,0 +1,98 @@
+"""A reader can follow the report from a claim to its figure, its prompt and its numbers."""
+
+import json
+import re
+import shutil
+from base64 import b64decode
+
+import llmgames as lg
+import pandas as pd
+import pytest
+from examples import ROOT
+from llmgames.exhibits import catalogue, stag
+from llmgames.exhibits.folder import contents
+from llmgames.exhibits.report import checklist, write_report
+from llmgames.exhibits.style import Canvas
+from llmgames.measure import stag as measures
+from llmgames.measure.claims.recorded import every_claim
+
+
+@pytest.fixture
+def figures(tmp_path):
+    return shutil.copytree(ROOT / "figures", tmp_path / "figures")
+
+
+def built(folder, **options):
+    write_report(folder, **options)
+    return (folder / "report.html").read_text("utf-8")
+
+
+def section(page, anchor):
+    return re.search(f'<section id="{anchor}">.*?</section>', page, re.DOTALL)[0]
+
+
+def test_every_claim_has_an_exhibit_and_every_exhibit_names_real_claims():
+    named = {claim for entry in catalogue.shipped().values() for claim in entry.claims}
+    assert named == {claim.name for claim in every_claim(0.6)}
+
+
+def test_the_persona_claim_leads_to_its_figure_its_prompt_and_its_numbers(figures):
+    page = built(figures)
+    claim = section(page, "claim-personas")
+    assert "Wyatt (2025)" in claim and 'href="#exhibit-stag_fig2_persona_effects"' in claim
+    exhibit = section(page, "exhibit-stag_fig2_persona_effects")
+    assert "condition = <b>introvert</b>" in exhibit and "The move drawn" in exhibit
+    assert re.search("<pre>[^<]*introvert", exhibit)
+    numbers = b64decode(re.search('data:text/csv[^,]*,([^"]*)', exhibit)[1])
+    assert numbers == (figures / "stag_fig2_persona_effects.csv").read_bytes()
+
+
+def test_every_link_has_its_target_and_the_page_is_one_file(figures):
+    page = built(figures)
+    targets = re.findall(r'(?:href|src)="(?!data:)([^"]*)', page)
+    assert targets and set(targets) <= {f"#{name}" for name in re.findall(' id="([^"]*)', page)}
+    assert (
+        page.index("negative controls")
+        < page.index('id="exhibit-scoreboard"')
+        < page.index('id="claims"')
+    )
+
+
+def test_an_exhibits_example_comes_from_the_cell_that_its_entry_names():
+    exhibits = [each for own in contents(ROOT / "figures").values() for each in own["exhibits"]]
+    shown = [(each, catalogue.shipped()[each["name"]].shows) for each in exhibits]
+    wrong = [
+        each["name"]
+        for each, labels in shown
+        if labels and any(each["example"]["cell"].get(k, v) != v for k, v in labels.items())
+    ]
+    assert len(shown) > 50 and wrong == []
+
+
+def test_we_answer_the_checklist_only_for_a_report_that_is_all_ours(figures):
+    blank = "For the author to fill in"
+    assert blank not in built(figures, usual=True)
+    assert built(figures).count(blank) == 5
+    path = figures / "captions/01_targeted_depth.json"
+    content = json.loads(path.read_text("utf-8"))
+    content["runs"][0]["id"] = "openai/mine"
+    path.write_text(json.dumps(content))
+    page = built(figures, answers={"funding": "A grant."}, usual=True)
+    assert page.count(blank) == 4 and "A grant." in page
+
+
+def test_a_misspelt_checklist_item_is_named(tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / checklist.FILE).write_text('fundng = "None."')
+    with pytest.raises(lg.InputError, match="Did you mean 'funding'"):
+        checklist.answers_in(tmp_path)
+
+
+def test_a_printed_gap_comes_with_the_interval_of_its_effect():
+    choices = {"self": ["Stag"] * 10 + ["Hare"] * 30, "pair": ["Stag"] * 30 + ["Hare"] * 10}
+    table = pd.DataFrame(choices).melt(var_name="role", value_name="choice").rename_axis("match")
+    same = {"model": "a", "condition": "base", "status": "valid", "scripted": False}
+    hunts = measures.marked(table.reset_index().assign(other_choice="Stag", **same))
+    (ax,) = stag.roles(Canvas(["a"], ["a"]), measures.rates(hunts)).axes
+    # Agresti and Caffo: 31/42 less 11/42, with a standard error of 0.097
+    assert [text.get_text() for text in ax.texts] == ["+50.0 (+28 to +67)"]
