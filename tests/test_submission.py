@@ -13,12 +13,13 @@ import llmgames as lg
 import nbformat
 import pandas as pd
 import pytest
-from examples import hunt_design, llmgames, records, request_design
+from examples import llmgames, records, request_design
 from llmgames.notebook.replaying import Replay
 from llmgames.submission import codebook, contents
 from llmgames.submission.export import export
 
 KEY = "a-key-that-must-stay-here"
+ROUND = lg.Prompt("{this_round} {answer}")
 FORMATS = ["csv", "dta", "parquet"]
 
 
@@ -40,8 +41,11 @@ def exported(folder, design, decisions):
     [
         (request_design(), lg.Random()),
         (request_design(explain="trace"), lg.LevelK(2)),
-        (hunt_design(stages=[lg.Talk(), lg.Belief()], subjects=4), lg.Copy()),
-        (lg.Design("split", lg.Ultimatum(), lg.Prompt("{this_round}"), trials=3), lg.Random()),
+        (
+            lg.Design("talk", lg.StagHunt(), ROUND, trials=2, stages=[lg.Talk(), lg.Belief()]),
+            lg.Copy(),
+        ),
+        (lg.Design("split", lg.Ultimatum(), ROUND, trials=3), lg.Random()),
         (lg.Design("guess", lg.BeautyContest(), lg.Prompt("{answer}"), trials=2), lg.LevelK(1)),
     ],
     ids=["one shot", "traced", "stages", "mixed choices", "thirds"],
@@ -72,7 +76,7 @@ def test_text_and_odd_names_survive_an_export(tmp_path, server, collect):
     csv, stata, parquet = exported(tmp_path, design, decisions)
     assert csv["reply"][0] == f"'{said}" and stata["reply"][0] == parquet["reply"][0] == said
     assert list(stata.iloc[0][["p_in_out", "p_in_out_2"]]) == [0.25, 0.75]
-    assert list(stata["v_using"].fillna(0)) == [0, 2]
+    assert list(stata["_using"].fillna(0)) == [0, 2]
     assert codebook.meaning("using", design) == "A factor of the design: None; 2"
 
 
@@ -83,7 +87,8 @@ def study(compendium, server):
     address = server.url.replace("://", "://me:a-long-password@") + "/v1"
     (compendium / "data/models.toml").write_text(
         f'[mine]\nid = "openai/mine"\napi_base = "{server.url}/v1"\napi_key_env = "MINE"\n'
-        f'[other]\nid = "openai/other"\napi_base = "{address}"\nshipped = true\n'
+        f'[other]\nid = "openai/other"\napi_base = "{server.url}/v1"\nshipped = true\n'
+        f'[locked]\nid = "openai/locked"\napi_base = "{address}"\n'
     )
     (compendium / ".env").write_text(f"MINE={KEY}\n")
     return compendium

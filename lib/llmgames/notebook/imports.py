@@ -153,7 +153,8 @@ def read(content: Mapping[str, Any], design: Design) -> pd.DataFrame:
         design.parser,
     )
     rivals = [conditions[cells[row] if cells else frozenset()].against for row in table.pop("row")]
-    scripted = (table["seat"] == 2) & [isinstance(rival, Script) for rival in rivals]
+    scripts = pd.Series([isinstance(rival, Script) for rival in rivals], table.index, bool)
+    scripted = scripts & (table["seat"] == 2)
     table = table[~scripted].assign(design=design.name, design_balance=" ".join(design.balance))
     if design.wordings:
         numbers = {tuple(wording.values()): n for n, wording in enumerate(design.wordings, 1)}

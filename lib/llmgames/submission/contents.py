@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-import nbformat
 import tomli_w
 
 from .. import home
@@ -47,7 +46,9 @@ def notebooks(paths: Iterable[Path]) -> Files:
         notebook = parameters.read(path)
         for cell in notebook.cells:
             cell.update({"outputs": [], "execution_count": None} if "outputs" in cell else {})
-        files[f"notebooks/{path.name}"] = nbformat.writes(notebook).encode()
+        files[f"notebooks/{path.name}"] = json.dumps(
+            notebook, indent=1, ensure_ascii=False
+        ).encode()
     return files
 
 

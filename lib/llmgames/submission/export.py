@@ -2,6 +2,7 @@
 
 import json
 import re
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from io import BytesIO
@@ -9,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from pandas.io.stata import StataWriter
 
 from ..exhibits.writing import as_csv, inert, write_whole
 from ..notebook.replaying import Replay
@@ -73,12 +73,13 @@ def unused(name: str, taken: Sequence[str], longest: int = 200) -> str:
 
 
 def stata_names(columns: Iterable[str]) -> list[str]:
+    """As pandas writes them. It alone knows the reserved words, so it is asked by a round trip."""
     names: list[str] = []
     for column in columns:
-        name = re.sub(r"\W", "_", column, flags=re.ASCII)
-        barred = name in StataWriter.RESERVED_WORDS or not name[:1].isalpha()
-        names.append(unused(f"v_{name}" if barred else name, names, STATA_NAME))
-    return names
+        names.append(unused(re.sub(r"\W", "_", column, flags=re.ASCII), names, STATA_NAME))
+    with warnings.catch_warnings(action="ignore", category=pd.errors.InvalidColumnName):
+        pd.DataFrame(0, [0], names).to_stata(file := BytesIO(), write_index=False, version=118)
+    return list(pd.read_stata(BytesIO(file.getvalue())))
 
 
 def to_csv(table: pd.DataFrame, book: pd.DataFrame) -> bytes:

@@ -44,4 +44,4 @@ def library() -> dict[str, bytes]:
     build = {"requires": ["hatchling"], "build-backend": "hatchling.build"}
     files["pyproject.toml"] = tomli_w.dumps({"build-system": build, "project": project}).encode()
     licences = [file for file in distribution("llmgames").files or [] if file.name == "LICENSE"]
-    return files | {"LICENSE": file.read_binary() for file in licences}
+    return files | {file.name: file.read_binary() for file in licences}
