@@ -63,3 +63,4 @@ lab: $(READY)
 
 bench: $(READY)
 	$(RUN) benchmarks.speed
+	$(RUN) benchmarks.memory

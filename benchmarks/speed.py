@@ -1,45 +1,28 @@
-"""`make bench`: collection beside bare litellm, replay beside json.loads, and `make paper`."""
+"""Collection beside bare litellm, batches beside live calls, replay beside json.loads, and `paper`."""
 
 import asyncio
 import json
 import os
-import resource
-import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 
 import llmgames as lg
 from llmgames.collect.collector import event_loop
 from llmgames.play import keys
-from llmgames.play.log import FORMAT, Log
+from llmgames.play.log import Log
+from llmgames.play.log_files import FORMAT
 from llmgames.play.match import matches_of
 
+from .measuring import PROMPTS, in_own_process, llmgames, mock_provider, peak, requests, timed
+
 AT_ONCE = 64
-PROMPTS = Path("data/prompts")
 
 
-def timed(work: Callable[[], object]) -> tuple[float, float]:
-    """Seconds of this process's CPU, and of wall time."""
-    cpu, wall = time.process_time(), time.perf_counter()
-    work()
-    return time.process_time() - cpu, time.perf_counter() - wall
-
-
-def requests(calls: int) -> lg.Design:
-    prompt = lg.Prompt.read(PROMPTS / "depth_money.txt")
-    return lg.Design("bench", lg.MoneyRequest(), prompt, {"competition_depth": [1]}, calls)
-
-
-def ours(url: str, calls: int, delay: int) -> tuple[float, float]:
+def ours(url: str, calls: int, delay: int, batch: bool = False) -> tuple[float, float]:
     model = lg.Model(f"openai/{delay}", api_base=url, concurrency=AT_ONCE, price=(1, 1))
     with tempfile.TemporaryDirectory(dir=".") as log:  # on the disk that a real log would use
-        return timed(lambda: lg.run(requests(calls), [model], log, collect=True, budget=1000))
+        return timed(lambda: lg.run(requests(calls), [model], log, True, 1000, batch=batch))
 
 
 def bare(url: str, calls: int, delay: int) -> tuple[float, float]:
@@ -66,12 +49,14 @@ def collection(url: str) -> None:
     (bare_cpu, bare_wall), (cpu, wall) = (
         map(median, zip(*side, strict=True)) for side in zip(*runs, strict=True)
     )
-    report("CPU a call, ms", cpu / 2, bare_cpu / 2, "bare litellm", 1.2)
-    report("Wall time of 2,000 calls, s", wall, bare_wall, "bare litellm", 1.2)
+    report("CPU a call, ms", cpu / 2, bare_cpu / 2, "bare litellm", 1.1)
+    report("Wall time of 2,000 calls, s", wall, bare_wall, "bare litellm", 1.1)
     ratios = [mine[1] / theirs[1] for theirs, mine in runs]
     print(f"Its ratio in single pairs of runs: {min(ratios):.2f} to {max(ratios):.2f}", flush=True)
     small, large = (1000 * ours(url, calls, 0)[0] / calls for calls in (1000, 10_000))
     report("CPU a call at 10,000 calls, ms", large, small, "1,000 calls", 1.2)
+    batched = median(ours(url, 2000, 0, batch=True)[0] for _ in range(3))
+    report("CPU a reply by batch, ms", batched / 2, cpu / 2, "a live call", 0.3)
 
 
 def hunts() -> lg.Design:
@@ -117,10 +102,7 @@ def replay(folder: Path) -> None:
     reading = median(timed(read)[1] for _ in range(3))
     _, wall = timed(lambda: lg.run(hunts(), [lg.Model("openai/mock")], folder))
     report("Replay of 120,000 decisions, s", wall, reading, "json.loads", 10)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        1e9 if sys.platform == "darwin" else 1e6
-    )
-    print(f"Peak memory of that replay: {peak:.2f} GB (target: under 1)", flush=True)
+    print(f"Peak memory of that replay: {peak():.0f} MB (target: under 1,000)", flush=True)
 
 
 def report(measure: str, value: float, baseline: float, name: str, target: float) -> None:
@@ -129,27 +111,13 @@ def report(measure: str, value: float, baseline: float, name: str, target: float
 
 
 def main() -> None:
-    os.environ["TQDM_DISABLE"] = "1"
-    with subprocess.Popen(
-        [sys.executable, "-m", "benchmarks.server"], stdout=subprocess.PIPE
-    ) as server:
-        try:
-            assert server.stdout
-            url = f"http://127.0.0.1:{int(server.stdout.readline())}/v1"
-            in_own_process(collection, url)
-        finally:
-            server.terminate()
+    with mock_provider() as url:
+        in_own_process(collection, url)
     with tempfile.TemporaryDirectory() as folder:
         in_own_process(write_log, Path(folder))
         in_own_process(replay, Path(folder))
-        command = [sys.executable, "-m", "llmgames", "paper", "--out", f"{folder}/figures"]
-        _, wall = timed(lambda: subprocess.run(command, check=True, capture_output=True))
-    print(f"A full paper on {os.cpu_count()} cores: {wall:.0f} s (target: about 120)")
-
-
-def in_own_process(work: Callable[..., None], argument: object) -> None:
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        pool.submit(work, argument).result()
+        _, wall = timed(lambda: llmgames("paper", "--out", f"{folder}/figures"))
+    print(f"A full paper on {os.cpu_count()} cores: {wall:.0f} s (target: about 60)")
 
 
 if __name__ == "__main__":

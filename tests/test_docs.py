@@ -1,11 +1,15 @@
 """The manual's examples run, and it names what there is."""
 
 import re
+import tomllib
+from datetime import timedelta
 
 import llmgames as lg
 import pytest
 from examples import ROOT, records
+from llmgames.exhibits.report import checklist
 from llmgames.models.roster import read_roster
+from llmgames.submission.codebook import meanings
 
 
 def page(name):
@@ -53,6 +57,30 @@ def test_a_page_names_all_that_it_documents(name, words):
     assert [word for word in words if f"`{word}" not in page(name)] == []
 
 
-def test_every_exhibit_on_the_map_is_committed():
+def test_the_map_lists_every_exhibit_and_no_other():
     names = re.findall(r"\| `(\w+)` \| [A-Z0-9]", page("exhibits"))
-    assert names and [name for name in names if not (ROOT / f"figures/{name}.csv").exists()] == []
+    assert sorted(names) == sorted(path.stem for path in ROOT.glob("figures/*.csv"))
+
+
+def test_the_manual_prints_the_codebook_that_export_writes():
+    lines = [
+        f"| `{name}` | {text.replace('<action>', 'that action')} |"
+        for name, text in meanings().items()
+    ]
+    assert [line for line in lines if line not in page("data")] == []
+
+
+def test_the_checklist_example_answers_every_item(tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / checklist.FILE).write_text(blocks("submitting", "toml")[0])
+    assert checklist.answers_in(tmp_path).keys() == checklist.OURS.keys()
+
+
+def test_no_model_that_the_manual_recommends_is_within_30_days_of_retirement():
+    path = ROOT / "data/models.toml"
+    roster, checked = read_roster(path), tomllib.loads(path.read_text("utf-8"))["checked"]
+    manual = "".join(p.read_text("utf-8") for p in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
+    named = re.findall(r'(?:MODELS=|ONLY=|--models |--only |\["|id = ")([\w./-]+)', manual)
+    used = [model for model in roster.values() if {model.name, model.id} & set(named)]
+    ending = [m.name for m in used if m.retired and m.retired <= checked + timedelta(30)]
+    assert used and ending == []
