@@ -95,4 +95,4 @@ def test_a_printed_gap_comes_with_the_interval_of_its_effect():
     hunts = measures.marked(table.reset_index().assign(other_choice="Stag", **same))
     (ax,) = stag.roles(Canvas(["a"], ["a"]), measures.rates(hunts)).axes
     # Agresti and Caffo: 31/42 less 11/42, with a standard error of 0.097
-    assert [text.get_text() for text in ax.texts] == ["+50.0 (+28 to +67)"]
+    assert [text.get_text() for text in ax.texts] == ["+50.0 (28.3 to 66.9)"]

@@ -171,7 +171,7 @@ def test_econ_benchs_means_leave_out_the_replies_that_it_stored_as_50(found):
     means = {"o3": 2.1, "gpt-4o-mini": 33, "claude-opus-4-7": 20.67, "claude-sonnet-4-6": 26.77}
     assert table["mean_choice"][list(means)].to_dict() == approx(means, abs=0.005)
     assert tuple(table.loc["gpt-5-nano", ["mean_choice", "n_valid", "n"]]) == (0, 28, 30)
-    assert (len(table), len(table.query("at_lower_bound > 0.999 and n_valid == 30"))) == (19, 7)
+    assert (len(table), len(table.query("at_lower_bound > 0.999 and n_valid == 30"))) == (19, 8)
 
 
 def test_gama_benchs_five_matches_are_five_units(found):

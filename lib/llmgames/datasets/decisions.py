@@ -49,7 +49,8 @@ def read_decisions(
     used = {sheet.place(name) for theirs in columns.values() for name in several(theirs)}
     rest = {name: typed(sheet, i) for i, name in sheet.names.items() if i not in used}
     extra = pd.DataFrame(rest, range(len(sheet.body))).iloc[table.pop("row")].reset_index(drop=True)
-    return table.join(extra, rsuffix="_as_written").assign(design=Path(path).stem)
+    extra = extra.rename(columns={name: f"{name}_as_written" for name in table})
+    return table.join(extra).assign(design=Path(path).stem)
 
 
 def several(theirs: str | Sequence[str]) -> list[str]:

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from ..games.beauty import BeautyContest
 from ..games.matrix import MatrixGame
 from ..models.model import Model
-from .marks import bars, dodged, dots, guide, line, row_labels, row_note, spread
+from .marks import bars, dodged, dots, guide, line, places, row_labels, row_note, spread
 from .style import GUIDE, Canvas, absence, as_rate, drawing, label_axes, say, wrap
 
 REFERENCES = {"expert": "symmetric equilibrium", "human": "people (Arad and Rubinstein 2012)"}
@@ -191,7 +191,7 @@ def choices(
             kinds, spread(len(kinds), 0.8), (True, False), strict=False
         ):
             part = rows[rows[hue] == kind] if hue else rows
-            at = part["choice"].map(actions.index) + offset
+            at = places(part["choice"], actions) + offset
             bars(
                 ax,
                 part,
@@ -213,7 +213,7 @@ def choices(
                 )
         if reference:
             ax.plot(
-                rows["choice"].map(actions.index),
+                places(rows["choice"], actions),
                 rows[reference],
                 "k_",
                 markersize=11,

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ..measure.units import groups
-from .marks import dots, guide, row_labels, row_note, spread
+from .marks import dots, guide, places, row_labels, row_note, spread
 from .style import (
     GUIDE,
     ORIGINAL,
@@ -63,7 +63,7 @@ def by_arm(canvas: Canvas, table: pd.DataFrame) -> Figure:
         arms = list(panel["arm"].unique())
         for name, offset in zip(names, spread(len(names)), strict=True):
             rows = panel[panel["model"] == name]
-            dots(ax, rows, rows["arm"].map(arms.index) + offset, name, **canvas.look(name))
+            dots(ax, rows, places(rows["arm"], arms) + offset, name, **canvas.look(name))
         row_labels(ax, arms, 14)
         ax.set_title(wrap(title, 38))
         if "level" in title:
@@ -178,7 +178,7 @@ def variance(canvas: Canvas, table: pd.DataFrame, titles: dict[str, str]) -> Fig
             rows = table[(table["model"] == name) & (table["outcome"] == outcome)].dropna(
                 subset="sd"
             )
-            at, look = rows["source"].map(sources.index) + offset, canvas.look(name)
+            at, look = places(rows["source"], sources) + offset, canvas.look(name)
             drawn = ax.barh(at, rows["sd"], 0.85 / len(names), color=look["color"], label=name)
             shares = ["" if pd.isna(share) else f"{share:.0%}" for share in rows["share"]]
             ax.bar_label(drawn, shares, fontsize=6.5, padding=2, color=GUIDE)
@@ -201,20 +201,12 @@ def by_protocol(canvas: Canvas, table: pd.DataFrame) -> Figure:
     for ax, measure in zip(axes, measures, strict=True):
         for name, offset in zip(names, spread(len(names), 0.7), strict=True):
             rows = table[(table["model"] == name) & (table["measure"] == measure)]
-            places, look = rows["protocol"].map(protocols.index) + offset, canvas.look(name)
+            at, look = places(rows["protocol"], protocols) + offset, canvas.look(name)
             look |= {"marker": "x1+2"[scripts.index(name) % 4]} if name in scripts else {}
-            dots(ax, rows, places, name, **look)
+            dots(ax, rows, at, name, **look)
             if rows["chance"].notna().any():
-                ax.plot(
-                    rows["chance"],
-                    places,
-                    "|",
-                    color="black",
-                    markersize=9,
-                    label="chance",
-                    zorder=4,
-                )
-            for place in places[rows["estimate"].isna()]:
+                ax.plot(rows["chance"], at, "k|", markersize=9, label="chance", zorder=4)
+            for place in at[rows["estimate"].isna()]:
                 row_note(ax, place, "no complete match")
         row_labels(ax, protocols)
         as_rate(ax, "x")

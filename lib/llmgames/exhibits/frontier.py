@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..measure.units import groups
-from .marks import dots, guide, row_labels, spread
+from .marks import dots, guide, places, row_labels, spread
 from .scoreboard import head, source_of, with_headings
 from .style import MARKERS, Canvas, as_points, as_rate, colours, themed
 
@@ -22,7 +22,7 @@ def paired(ax: Axes, table: pd.DataFrame, hue: str | None = None) -> list[str]:
             if hue
             else {"color": "k", "marker": "o"}
         )
-        dots(ax, rows, rows["model"].map(names.index) + offset, next(iter(labels), None), **look)
+        dots(ax, rows, places(rows["model"], names) + offset, next(iter(labels), None), **look)
     row_labels(ax, names, 26)
     return names
 
@@ -112,7 +112,7 @@ def lock_in(table: pd.DataFrame) -> Figure:
     figure, axes = CANVAS.grid(len(panels), size=(3.1, 1.9), sharey=True)
     for ax, ((pairing,), rows) in zip(axes, panels, strict=True):
         names = paired(ax, rows)
-        at = rows["model"].map(names.index)
+        at = places(rows["model"], names)
         ax.plot(
             rows["chance"], at, "|", color=colours()[0], markersize=13, mew=2, label="by chance"
         )

@@ -65,3 +65,7 @@ def guide(ax: Axes, label: str | None = None, dashes: str = "--", **at: float) -
 def spread(count: int, width: float = 0.6) -> np.ndarray:
     """Offsets that set `count` marks side by side."""
     return (np.arange(count) - (count - 1) / 2) * width / max(1, count)
+
+
+def places(labels: pd.Series, order: Sequence[Any]) -> np.ndarray:
+    return np.array([order.index(label) for label in labels], float)

@@ -43,7 +43,7 @@ def role_pair(canvas: Canvas, ax: Axes, rows: pd.DataFrame, place: int, name: st
             zorder=1,
         )
         known = {"gap": ends["pair"] - ends["self"]} | rows.iloc[0].dropna().to_dict()
-        gap = fill("{gap:+.1pt} ({gap_low:+.0pt} to {gap_high:+.0pt})", known)
+        gap = fill("{gap:+.1pt} ({gap_low:.1pt} to {gap_high:.1pt})", known)
         ax.text(1.01, place, gap, transform=ax.get_yaxis_transform(), va="center", fontsize=8)
     elif ends.isna().all():
         row_note(ax, place, why_empty(rows))
@@ -89,7 +89,7 @@ def conditions(
     people, table = table[human], table[~human]
     order = list(table["condition"].unique())
     names = [name for name in canvas.names(table) if name in set(table["model"])]
-    layout = {"columns": 2 if len(names) == 4 else 3, "size": (4.8, 0.3 * len(order) + 0.9)}
+    layout = {"columns": 2 if len(names) == 4 else 3, "size": (5, 0.3 * len(order) + 0.9)}
     figure, panels = canvas.by_model(table, "estimate", names, sharey=False, **layout)
     for ax in figure.axes:
         ax.set_yticks([])

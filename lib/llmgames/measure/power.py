@@ -93,13 +93,12 @@ def simulated_power(
 
 def chi_square(successes: Units, totals: Units, yates: bool = True) -> tuple[float, float]:
     """Pearson's χ² and p for two rates, which treats every decision as independent."""
-    from scipy.stats import chi2_contingency
-
     table = np.array([successes, totals - successes])
     if not (table.sum(axis=0).all() and table.sum(axis=1).all()):
         return np.nan, np.nan
-    statistic, p, *_ = chi2_contingency(table, correction=yates)
-    return float(statistic), float(p)
+    expected = np.outer(table.sum(axis=1), totals) / totals.sum()
+    statistic = np.sum(np.maximum(0, np.abs(table - expected) - 0.5 * yates) ** 2 / expected)
+    return float(statistic), float(special.chdtrc(1, statistic))
 
 
 def locked_pairs(random: np.random.RandomState, size: int, opening: float, rounds: int) -> Units:

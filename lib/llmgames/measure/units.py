@@ -80,17 +80,17 @@ def finished(decisions: pd.DataFrame) -> pd.Series:
     usable, complete = decisions["status"] == "valid", ours(decisions, "complete")
     if not {"match", "seat"} <= set(decisions):
         return usable
-    whole = complete is not None and pd.api.types.infer_dtype(complete) == "boolean"
+    matches, whole = match_codes(decisions), pd.Series(True, decisions.index)
     paired = "other_choice" in decisions and decisions["other_choice"].notna().any()
-    if not (whole or paired):
+    if paired:
+        known = decisions["other_choice"].notna()
+        usable &= known | ~known.groupby(matches).transform("any")
+        whole = answered(decisions)
+    if complete is not None and pd.api.types.infer_dtype(complete) == "boolean":
+        whole = complete.where(complete.notna(), whole).astype(bool)
+    elif not paired:
         return usable
-    guessed = answered(decisions) if paired else True
-    usable &= (
-        complete.where(complete.notna(), guessed).astype(bool)
-        if whole and complete is not None
-        else guessed
-    )
-    return usable.groupby(match_codes(decisions)).transform("all")
+    return (usable & whole).groupby(matches).transform("all")
 
 
 def answered(decisions: pd.DataFrame) -> pd.Series:

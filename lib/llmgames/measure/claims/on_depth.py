@@ -1,6 +1,7 @@
 """The first study's claims about depth of reasoning."""
 
 from collections.abc import Mapping
+from functools import cache
 
 import pandas as pd
 
@@ -82,10 +83,14 @@ def scored(told: pd.DataFrame, games: Games) -> pd.DataFrame:
 
 
 def beats_fixed_answer(told: pd.DataFrame, games: Games) -> pd.DataFrame:
+    @cache
+    def best_fixed(design: str, levels: tuple[int, ...]) -> float:
+        return depth.best_constant(games[design], levels, either=True)
+
     def lead(own: pd.DataFrame) -> Found:
         parts = []
         for (design,), rows in units.groups(own, ["design"]):
-            fixed = depth.best_constant(games[design], rows[depth.DEPTH].unique(), either=True)
+            fixed = best_fixed(design, tuple(rows[depth.DEPTH].unique()))
             right, low, high, n, _ = first_row(average(rows, "right"))
             parts.append(Found(right - fixed, low - fixed, high - fixed, n))
         return mean_of(parts) if own["answered"].any() else Found()
