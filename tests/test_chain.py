@@ -9,6 +9,7 @@ import nbformat
 import pytest
 from examples import llmgames, records
 from llmgames.design import arms
+from llmgames.exhibits.folder import contents
 from llmgames.notebook.kernel import execute
 
 DESIGN = "lg.Design({name!r}, lg.MoneyRequest(), lg.Prompt('Ask. {{answer}}'), trials={trials})"
@@ -154,3 +155,21 @@ def test_a_model_with_only_the_usual_arm_is_shown_and_marked(folder, monkeypatch
     study.exhibit("mean", lg.average(decisions, "choice"), "The mean.", decisions)
     assert "up to 3 replies of mine" in capsys.readouterr().out
     assert "usual prompt only" in (folder / "results/mean.csv").read_text()
+
+
+def test_a_model_that_only_answers_scripts_is_collected_and_reported(folder, server):
+    server.answer = lambda seen: "<response>Accept</response>"
+    design = (
+        "lg.Design('d', lg.Ultimatum(), lg.Prompt('{this_round} {answer}'), {}, n, against='mine')"
+    )
+    write(
+        folder,
+        "offers",
+        f"d = ours.run({design}, [lg.Fixed(10)])",
+        "ours.exhibit('t', d[['seat']], 'A.', d)",
+    )
+    assert "2 replies of mine" in llmgames(folder, "paper", "offers").stderr
+    assert llmgames(folder, "collect", "offers").returncode == 0 and len(server.seen) == 2
+    assert llmgames(folder, "paper", "offers").returncode == 0
+    (run,) = contents(folder / "figures")["offers"]["runs"]
+    assert (run["id"], run["decisions"], run["calls"]) == ("openai/mine", 2, 2)

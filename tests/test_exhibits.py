@@ -114,3 +114,10 @@ def test_labels_that_look_like_numbers_are_printed_as_written(tmp_path):
 )
 def test_a_printed_estimate_stands_with_its_interval_if_it_has_one(row, text):
     assert catalogue.fill("{x:+.1pt} ({low:+.1pt} to {high:+.1pt})", row) == text
+
+
+@pytest.mark.parametrize("confidence, header", [(0.95, "95% "), (0.9, "90% ")])
+def test_a_printed_interval_is_headed_by_its_own_level(confidence, header):
+    table = pd.DataFrame({"arm": list("abab"), "x": [0, 1, 1, 1]})
+    printed = catalogue.for_print(lg.effect(table, "x", "arm", confidence=confidence), {})
+    assert f"Estimate ({header}interval)" in printed

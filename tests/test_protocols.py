@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import llmgames as lg
 import pandas as pd
 import pytest
-from examples import ROOT
+from examples import ROOT, hunt_design, records
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from llmgames.collect.records import answered, asked
@@ -494,3 +494,32 @@ def test_the_fixed_pair_of_notebook_11_is_sent_what_notebook_05_sends():
     ]
     for history in [], [("Stag", "Hare")] * 2:
         assert sent[0].messages(history) == sent[1].messages(history)
+
+
+def test_subjects_and_groups_of_different_matches_are_different_clusters():
+    design = hunt_design(5, 2, subjects=4)
+    decisions = lg.run(design, [lg.Random()])
+    found = (
+        lg.average(decisions, "payoff", cluster=name, scripts=True) for name in ("subject", "group")
+    )
+    assert [table["units"][0] for table in found] == [20, 10]
+    own = decisions.assign(group=decisions["trial"] % 2)
+    assert lg.average(own, "payoff", cluster="group", scripts=True)["units"][0] == 2
+
+
+def test_strangers_have_no_score_by_pairing():
+    decisions = lg.run(hunt_design(2, 10, subjects=8, matching="strangers"), [lg.Fixed("Stag")])
+    with pytest.raises(lg.InputError, match="change seats"):
+        lg.scores(decisions)
+
+
+@pytest.mark.parametrize("memory", ["summary", "chat"])
+def test_half_a_surrogate_pair_stays_in_the_log_and_reaches_no_prompt_or_table(
+    server, collect, log, memory
+):
+    server.answer = lambda seen: "\ud83d <response>Stag</response>"
+    prompt = lg.Prompt("{history} {this_round} {answer}")
+    design = lg.Design("d", lg.StagHunt(), prompt, {}, 1, 2, stages=[lg.Talk()], memory=memory)
+    decisions = collect(design)
+    assert decisions["complete"].all() and set(decisions["reply"].astype(str).str[0]) == {"\ufffd"}
+    assert {record["text"][0] for record in records(log)} == {"\ud83d"}

@@ -106,7 +106,9 @@ def test_a_package_rebuilds_its_tables_with_no_server_and_holds_only_what_they_u
 ):
     (prompts := tmp_path / "my prompts").mkdir()
     (prompts / "opponent_beauty.txt").write_text("--- USER\nBeat {opponent_type}. {answer}")
-    (earlier := tmp_path / "earlier.csv").write_text("choice,opponent_type\n22,human\n15,expert\n")
+    (earlier := tmp_path / "earlier.csv").write_text(
+        "choice,opponent_type,who\n22,human,private-name\n15,expert,\n"
+    )
     options = ["--prompts", prompts, "-p", "trials=2"]
     succeeds(study, "collect", "02", "--models", "mine,other", *options)
     succeeds(
@@ -129,7 +131,9 @@ def test_a_package_rebuilds_its_tables_with_no_server_and_holds_only_what_they_u
     }
     sums = dict(line.split("  ")[::-1] for line in files.pop("SHA256SUMS").decode().splitlines())
     assert sums == {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-    assert not re.search(f"{KEY}|a-long-password|{tmp_path}".encode(), b"".join(files.values()))
+    assert not re.search(
+        f"{KEY}|a-long-password|private-name|{tmp_path}".encode(), b"".join(files.values())
+    )
     assert [name for name in files if name.endswith(".ipynb")] == [
         "notebooks/02_opponent_identity.ipynb"
     ]
@@ -163,7 +167,7 @@ def test_a_package_rebuilds_its_tables_with_no_server_and_holds_only_what_they_u
     "code, sentence",
     [
         (f"key = {KEY!r}", "notebooks/mine.ipynb holds the value of MINE"),
-        (f"key = 'sk-proj-{'a1' * 20}'", "what looks like an API key"),
+        (f"key = 'AIza{'a1' * 20}'", "what looks like an API key"),
         ("open('../outside.txt').read()", "would not build.*in data/ or notebooks/"),
         ("import os; table = pd.DataFrame({'a': [os.urandom(8).hex()]})", "rebuild another t.csv"),
     ],

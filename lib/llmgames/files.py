@@ -154,3 +154,8 @@ def meanings(text: str, marks: set[str]) -> set[float]:
     """A cell's possible values, given the decimal marks that its file is seen to use."""
     found = readings(text)
     return {value for mark, value in found.items() if mark in marks} or set(found.values())
+
+
+def encodable(text: str) -> str:
+    """A reply may hold half of a surrogate pair, which no prompt, table or file can."""
+    return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)

@@ -6,7 +6,7 @@ import click
 
 from .. import home
 from ..errors import InputError, MissingRepliesError
-from ..exhibits.folder import publish
+from ..exhibits.folder import contents, publish
 from ..exhibits.report import write_report
 from ..exhibits.report.checklist import answers_in
 from ..notebook import imports, parameters
@@ -29,6 +29,13 @@ def paper(chosen: Selection, out: Path | None) -> None:
     with chosen.running(draw=True) as stages:
         require_success(chosen, stages)
         write_exhibits(chosen, stages, out)
+        older = sorted(contents(out).keys() - {stage.state["notebook"] for stage in stages})
+    if older and not chosen.usual:
+        click.echo(
+            f"The report also shows {', '.join(older)} as built before, perhaps with other "
+            "options. To leave those out, give a new folder as --out.",
+            err=True,
+        )
     click.echo(f"Wrote the exhibits and {out / 'report.html'}")
 
 

@@ -92,10 +92,8 @@ class Batcher:
             pair for key, pair in wanted.items() if key not in taken and self.failed[key] < ATTEMPTS
         ]
         for seat, request in owed:
-            model, usage = (
-                request.model,
-                self.log.usage[seat.design.name, request.model.id, request.model.revision],
-            )
+            model = request.model
+            usage = self.log.usage[seat.design.name, request.model.id, request.model.revision]
             if isinstance(self.services[model.name], Anthropic) and not usage.last_trial:
                 self.collector.buy_one(
                     seat, request, self.held
@@ -132,10 +130,8 @@ class Batcher:
             ):
                 break
             name, left, headers = batch.token + request.key[:48], left - reserved, needs
-            bodies[name], batch.requests[name] = (
-                body,
-                {"record": records.asked(seat, request), "reserved": reserved},
-            )
+            bodies[name] = body
+            batch.requests[name] = {"record": records.asked(seat, request), "reserved": reserved}
         if bodies:
             batch.save(path := self.log.write_to / f"{batch.token}{pending.SUFFIX}")
             try:

@@ -125,10 +125,8 @@ def count_owed(jobs: Sequence[Job], log: Log) -> dict[tuple[str, str, str], Owed
             owed.pasted += calls * pasted
             owed.sure_calls += sure
             owed.sure_characters += sure * characters
-            owed.longest, owed.most_pasted = (
-                max(owed.longest, characters),
-                max(owed.most_pasted, pasted),
-            )
+            owed.longest = max(owed.longest, characters)
+            owed.most_pasted = max(owed.most_pasted, pasted)
     return found
 
 

@@ -135,10 +135,8 @@ def moves_in(
 
     if "match" in places and not text("match").strip():
         raise InputError(f"{sheet.path}, row {row.number} names no match. Fill it in.")
-    seat, finish = (
-        whole("seat", range(1, game.players + 1)),
-        FINISHES.get(text("finish").lower(), "stop"),
-    )
+    seat = whole("seat", range(1, game.players + 1))
+    finish = FINISHES.get(text("finish").lower(), "stop")
     own = (
         sheet.read(row, places["reply"][0], game, seat, finish, parser)
         if "reply" in places

@@ -69,11 +69,9 @@ class Prompt:
                     "'--- SYSTEM' or '--- USER', or start it with # to make it a comment."
                 )
         text = {title: "\n".join(body).strip("\n") for title, body in sections.items()}
-        user, system, history = (
-            text.pop("user", ""),
-            text.pop("system", None),
-            text.pop("history", ""),
-        )
+        user = text.pop("user", "")
+        system = text.pop("system", None)
+        history = text.pop("history", "")
         parts = {title.removeprefix("part "): body for title, body in text.items()}
         return Prompt(user, system, history or HISTORY, parts, Path(path).name)
 

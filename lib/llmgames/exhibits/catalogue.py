@@ -34,7 +34,7 @@ class Entry:
 @cache
 def shipped() -> dict[str, Entry]:
     """In the order of the studies."""
-    found = {}
+    found: dict[str, Entry] = {}
     for file in sorted(Path(__file__).with_name("entries").glob("*.toml")):
         tables = tomllib.loads(file.read_text("utf-8"))
         part = tables.pop("part")
@@ -105,7 +105,7 @@ def plainly(table: pd.DataFrame, rows: list[dict[Any, Any]]) -> dict[str, list[s
     for name in table:
         words = str(name).replace("_", " ")
         if bounded and name == "estimate":
-            printed["Estimate (95% interval)"] = [
+            printed[f"Estimate ({confidence_of(table)}interval)"] = [
                 fill("{estimate} ({low} to {high})", r) for r in rows
             ]
         elif name != "origin" and not (bounded and name in BOOKKEEPING):
@@ -113,3 +113,9 @@ def plainly(table: pd.DataFrame, rows: list[dict[Any, Any]]) -> dict[str, list[s
             spec = ".12g" if name in labels else ""
             printed[header] = [written(row[name], name, spec) for row in rows]
     return printed
+
+
+def confidence_of(table: pd.DataFrame) -> str:
+    """Nothing, where the rows differ in it: their own column then says."""
+    levels = set(table["confidence"].fillna(0.95)) if "confidence" in table else {0.95}
+    return f"{100 * min(levels):g}% " if len(levels) == 1 else ""

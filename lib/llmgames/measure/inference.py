@@ -99,7 +99,8 @@ def effect(
     effects = frame(rows, [*keys, by], EFFECT)
     family = effects["model"] if "model" in keys else np.zeros(len(effects))
     adjusted = effects.groupby(family)["p"].transform(lambda p: intervals.holm(p.to_numpy()))
-    return effects.assign(p_holm=adjusted)
+    effects = effects.assign(p_holm=adjusted)
+    return effects if confidence == 0.95 else effects.assign(confidence=confidence)
 
 
 def prepare(
@@ -136,7 +137,10 @@ def prepare(
 
 def unit_codes(table: pd.DataFrame, cluster: str | None) -> np.ndarray:
     if cluster not in (None, "match"):
-        return codes(table, [str(cluster)])
+        within = cluster in ("subject", "group") and restarts(table, cluster)
+        return codes(
+            table.assign(_match=units.match_codes(table) * within), ["_match", str(cluster)]
+        )
     if "match" in table:
         return units.match_codes(table)
     if "round" in table and table["round"].nunique() > 1:
@@ -146,6 +150,14 @@ def unit_codes(table: pd.DataFrame, cluster: str | None) -> np.ndarray:
             stacklevel=5,
         )
     return np.arange(len(table))
+
+
+def restarts(table: pd.DataFrame, column: str) -> bool:
+    """Whether these are `run`'s own numbers, which name other subjects or groups in each match."""
+    if not {"match", "design_factors"} <= set(table) or column in units.factors(table):
+        return False
+    labels = table[column].groupby(units.match_codes(table)).unique()
+    return len(labels) > 1 and bool(set.intersection(*map(set, labels)))
 
 
 def other_factors(table: pd.DataFrame, used: Sequence[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ..errors import unknown
+from ..errors import InputError, unknown
 from . import units
 from .inference import average
 
@@ -19,6 +19,11 @@ def scores(decisions: pd.DataFrame, by: units.Names = None) -> pd.DataFrame:
     subject = units.ours(table, "subject")
     own = pd.DataFrame({"match": units.match_codes(table), "cell": units.codes(table, keys)})
     each = units.codes(own.assign(subject=0 if subject is None else subject), [*own, "subject"])
+    if subject is not None and (own["cell"].groupby([own["match"], subject]).nunique() > 1).any():
+        raise InputError(
+            "Subjects change seats or opponents within these matches, so no score belongs to one "
+            'pairing. Use average(decisions, "payoff") for the payoff of a round.'
+        )
     table = table.assign(
         score=table["payoff"]
         .where(units.finished(table))

@@ -46,10 +46,8 @@ def overall(scored: Scored, games: Mapping[str, Game], tolerance: float) -> pd.D
 
 def tolerance_curve(decisions: pd.DataFrame, game: BeautyContest) -> pd.DataFrame:
     """Accuracy as the tolerance goes from 0 to 20%, beside that of noise."""
-    table, levels = (
-        by_tolerance(decisions, game, [step / 200 for step in range(41)]),
-        decisions[DEPTH].unique(),
-    )
+    table = by_tolerance(decisions, game, [step / 200 for step in range(41)])
+    levels = decisions[DEPTH].unique()
     return table.assign(
         chance=[fmean(chance(game, k, t) for k in levels) for t in table["tolerance"]]
     )

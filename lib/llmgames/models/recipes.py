@@ -69,10 +69,8 @@ def from_safetensors(model: Model, download: bool) -> Recipe:
             link(file.resolve(), scratch / file.name, shutil.copyfile)
         return "."
 
-    tokenizer, modelfile = (
-        Tokenizer.from_file(str(folder / "tokenizer.json")),
-        CHATML * chatml + SAMPLER + threads(),
-    )
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    modelfile = CHATML * chatml + SAMPLER + threads()
     return Recipe(
         f"{repo}@{folder.name}",
         modelfile,

@@ -101,10 +101,8 @@ def read_logprobs(positions: Any) -> list[dict[str, Any]] | None:
     """A token that its own list of alternatives lacks is added to it."""
     found = []
     for at in positions:
-        token, top = (
-            part(at, "token"),
-            [[part(t, "token"), part(t, "logprob")] for t in part(at, "top_logprobs") or ()],
-        )
+        token = part(at, "token")
+        top = [[part(t, "token"), part(t, "logprob")] for t in part(at, "top_logprobs") or ()]
         lacking = top and all(other != token for other, _ in top)
         found.append({"token": token, "top": top + [[token, part(at, "logprob")]] * bool(lacking)})
     return found if any(at["top"] for at in found) else None
@@ -112,11 +110,9 @@ def read_logprobs(positions: Any) -> list[dict[str, Any]] | None:
 
 def from_anthropic(message: Mapping[str, Any]) -> dict[str, Any]:
     """One of Anthropic's messages, as litellm would pass it on."""
-    blocks, usage, reason = (
-        message.get("content") or [],
-        message.get("usage") or {},
-        message.get("stop_reason"),
-    )
+    blocks = message.get("content") or []
+    usage = message.get("usage") or {}
+    reason = message.get("stop_reason")
     called = [json.dumps(block["input"]) for block in blocks if block["type"] == "tool_use"]
     text, thinking = ("".join(b.get(kind, "") for b in blocks) for kind in ("text", "thinking"))
     choice = {"message": {"content": called[0] if called else text, "reasoning_content": thinking}}

@@ -12,7 +12,9 @@ from .. import home
 from ..files import read_text
 
 SHORTEST = 8  # anything shorter is a dummy, and replacing it would mangle replies
-KEY_SHAPE = re.compile(r"(?<![\w-])sk-(?=[\w-]*\d)[\w-]{32,}", re.ASCII)
+KEY_SHAPE = re.compile(
+    r"(?<![\w+/-])((sk-|xai-|gsk_|hf_|AIza)(?=[\w-]*[\dA-Z])[\w-]{30,}|AKIA[A-Z\d]{16}\b)", re.ASCII
+)
 CLOUDS = {"azure": ("AZURE_",), "bedrock": ("AWS_",), "vertex": ("VERTEX", "GOOGLE_APPLICATION_")}
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 
 from .. import home
-from ..datasets.decisions import KNOWN, Columns, open_decisions, tabulate
+from ..datasets.decisions import KNOWN, Columns, open_decisions, several, tabulate
 from ..datasets.sheets import Sheet
 from ..design.design import Design
 from ..errors import InputError, unknown
@@ -120,10 +120,8 @@ def add(
 def read(content: Mapping[str, Any], design: Design) -> pd.DataFrame:
     body = [Row(number, cells, frozenset(typed)) for number, cells, typed in content["rows"]]
     sheet = Sheet(content["file"], content["header_row"], dict(content["names"]), body)
-    columns, conditions = (
-        content["columns"],
-        {frozenset(c.cell.items()): c for c in design.conditions},
-    )
+    columns = content["columns"]
+    conditions = {frozenset(c.cell.items()): c for c in design.conditions}
     labels = pd.DataFrame(
         {name: labels_of(name, sheet, content, design) for name in design.levels}, dtype=object
     )
@@ -163,6 +161,17 @@ def read(content: Mapping[str, Any], design: Design) -> pd.DataFrame:
             for key in table[list(design.wordings[0])].itertuples(index=False, name=None)
         ]
     return table.drop(columns=[] if design.explain == "trace" else "steps").infer_objects()
+
+
+def mapped_only(content: Mapping[str, Any]) -> dict[str, Any]:
+    """An import with its unread columns emptied, since those may name people."""
+    sheet = Sheet(content["file"], content["header_row"], dict(content["names"]), [])
+    used = {sheet.place(name) for theirs in content["columns"].values() for name in several(theirs)}
+    rows = [
+        [number, [cell * (place in used) for place, cell in enumerate(cells)], typed]
+        for number, cells, typed in content["rows"]
+    ]
+    return {**content, "rows": rows}
 
 
 def labels_of(name: str, sheet: Sheet, content: Mapping[str, Any], design: Design) -> list[Any]:

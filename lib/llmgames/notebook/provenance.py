@@ -76,8 +76,8 @@ def lacking_arms(design: Design, cells: Sequence[Match]) -> list[str]:
 def facts(seat: Seat, model: Model, matches: Sequence[Match], log: Log) -> dict[str, Any]:
     made = (decision for match in matches for decision in match.decisions_of(model))
     statuses = Counter(decision.reading.status for decision in made)
-    replies = list(log.used.values())
-    costs = [cost for _, cost in replies]
+    replies = [receipt for receipt in log.used.values() if receipt.model == model.id]
+    costs = [receipt.cost for receipt in replies]
     temperatures = ", ".join(dict.fromkeys(str(c.temperature) for c in seat.design.conditions))
     settings = {k: v for k, v in seat.settings.items() if k != "temperature"}
     unusable = [f"{n} {status}" for status, n in sorted(statuses.items()) if status != "valid"]
@@ -88,8 +88,8 @@ def facts(seat: Seat, model: Model, matches: Sequence[Match], log: Log) -> dict[
         "served": log.served.get((model.id, model.revision), "not reported")
         + "".join(f", at {host}" for host in sorted(log.hosts[model.id, model.revision])),
         "access": model.access,
-        "first": min(day for day, _ in replies),
-        "last": max(day for day, _ in replies),
+        "first": min(receipt.day for receipt in replies),
+        "last": max(receipt.day for receipt in replies),
         "answer": seat.format.name + (" under a schema" if seat.schema else ""),
         "temperature": temperatures if model.temperature == "honoured" else "none sent",
         "settings": keys.canonical(settings | ({"seed": "by address"} if seat.seeded else {})),

@@ -1,5 +1,6 @@
 """Replaying a study's designs for its models, as far as the log goes."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, takewhile
@@ -11,8 +12,9 @@ from ..design.design import Design
 from ..games.players import Script
 from ..models.model import Model
 from ..play.decisions import tabulate
-from ..play.log import Log, Usage
-from ..play.match import Match, matches_of, owed, players_of
+from ..play.log import Log, Receipt, Usage
+from ..play.match import Match, matches_of, models_in, owed, players_of
+from ..play.seats import Player
 from . import imports
 from .provenance import Recording, record
 
@@ -25,8 +27,8 @@ class Replay:
     decisions: pd.DataFrame
     recordings: dict[str, Recording] = field(default_factory=dict)
     models: list[Model] = field(default_factory=list)  # those that its exhibits draw
-    wanted: list[tuple[Design, Model]] = field(default_factory=list)  # what `collect` would buy
-    owed: dict[str, int] = field(default_factory=dict)  # decisions, by model
+    wanted: list[tuple[Design, Player]] = field(default_factory=list)  # what `collect` would buy
+    owed: Counter[str] = field(default_factory=Counter)  # decisions, by model
     broken: bool = False  # whether something is missing that `paper` cannot do without
     own_prompts: list[str] = field(default_factory=list)
 
@@ -48,13 +50,20 @@ class Replayer:
         if models or scripts:
             players_of(design, [*models, *scripts])
         found, matches = Replay(design.settled(), pd.DataFrame()), []
-        for model in models:
-            single = once and weighs(model, design)
-            sized = design.with_trials(1) if single else design
-            grow = model in self.added and not (single or self.exact)
-            matches += self._replay_model(sized, model, grow, found)
-        for script in scripts:
-            matches += [m for m in matches_of(design, script) if not m.advance(self.log.load())]
+        read: dict[str, Receipt] = {}
+        players: list[Player] = [*models, *scripts]
+        for player in players:
+            self.log.load().used = {}
+            if isinstance(player, Script):
+                matches += self._replay_script(design, player, bool(models), found)
+            else:
+                single = once and weighs(player, design)
+                sized = design.with_trials(1) if single else design
+                grow = player in self.added and not (single or self.exact)
+                matches += self._replay_model(sized, player, grow, found)
+            read |= self.log.used
+        self.log.used = read
+        self._record_rivals(design, matches, found)
         tables = [tabulate(design, matches)]
         for model in outside:
             tables += imports.decisions(self.root, design, model, max([0, *tables[-1]["match"]]))
@@ -68,22 +77,41 @@ class Replayer:
         return found
 
     def _replay_model(self, design: Design, model: Model, grow: bool, found: Replay) -> list[Match]:
-        log = self.log.load()
-        log.used, usage = {}, log.usage[design.name, model.id, model.revision]
+        log = self.log
+        usage = log.usage[design.name, model.id, model.revision]
         asked = matches_of(design, model)
         missing = owed([asked], log)
         played = grown(asked, usage, log) if grow else asked
         unfinished = sum(bool(m.progress.step) and not (m.over or m.weighed) for m in played)
         if played := without_gaps(played, usage):
             found.recordings[model.name] = record(design, model, played, log, unfinished)
-        for name, decisions in missing.items():
-            found.owed[name] = found.owed.get(name, 0) + decisions
+        found.owed.update(missing)
         if model in self.added or not self.added:
             found.wanted.append((design.settled(), model))
         if missing and not self.added:  # an arm that was never begun is marked, not required
             begun = {design.arms[0], *arms_of(design, played)}
             found.broken |= bool(begun & arms_of(design, (m for m in asked if not m.over)))
         return played
+
+    def _replay_script(
+        self, design: Design, script: Script, control: bool, found: Replay
+    ) -> list[Match]:
+        """It needs replies if it faces a model. A `control` may go without, but not with only some."""
+        asked = matches_of(design, script)
+        missing = owed([asked], self.log)
+        played = [match for match in asked if match.over]
+        if missing and (not control or models_in(played)):
+            found.owed.update(missing)
+            found.wanted.append((found.design, script))
+            found.broken = True
+        return played
+
+    def _record_rivals(self, design: Design, matches: list[Match], found: Replay) -> None:
+        """The models that played only as `against`."""
+        for rival in models_in(matches):
+            own = [match for match in matches if any(match.decisions_of(rival))]
+            if own and rival.name not in found.recordings:
+                found.recordings[rival.name] = record(design, rival, own, self.log, 0)
 
 
 def weighs(model: Model, design: Design) -> bool:

@@ -30,7 +30,7 @@ from ..games.players import Script
 from ..models.model import Model
 from ..models.roster import look_up, read_roster
 from ..play.log import home_log
-from ..play.match import player_named
+from ..play.match import matches_of, models_in, player_named
 from . import imports
 from .chain import Build, Chain
 from .parameters import find
@@ -179,7 +179,8 @@ class Study:
         counts = ", ".join(f"{n:,} replies of {name}" for name, n in owed.items())
         command = self._command([notebook] if notebook else ["--design", designs[0]])
         line = f"Missing for {', '.join(designs)}: up to {counts}."
-        mine = [m for r in replays for _, m in r.wanted if m.name in owed]
+        jobs = (matches_of(design.with_trials(1), by) for r in replays for design, by in r.wanted)
+        mine = [model for job in jobs for model in models_in(job) if model.name in owed]
         line += f" Save the notebook, then run `{command}`" if mine else " Collect them by --models"
         line += (
             ", with `--budget USD`."
@@ -190,9 +191,10 @@ class Study:
             raise MissingRepliesError(line)
         style = "background:#fff3cd;color:#000;padding:.4em"
         page = re.sub("`(.*?)`", r"<code>\1</code>", escape(line))
-        display(
-            {"text/plain": line, "text/html": f'<p style="{style}">{page}</p>'}, raw=True
-        ) if get_ipython() else print(line)
+        if get_ipython():
+            display({"text/plain": line, "text/html": f'<p style="{style}">{page}</p>'}, raw=True)
+        else:
+            print(line)
         return line
 
     def _command(self, target: list[str]) -> str:

@@ -19,6 +19,7 @@ from filelock import FileLock, Timeout
 
 from .. import home
 from ..errors import LogError
+from ..files import encodable
 from . import log_files
 from .log_files import FORMAT, Record
 from .shelf import Shelf
@@ -26,6 +27,12 @@ from .shelf import Shelf
 USUAL = Path("data/replies")
 LEDGER = "LLMGAMES_LEDGER"  # names a file that gains each key read, for `package`
 Identity = tuple[str, str | None]  # a model's id and revision
+
+
+class Receipt(NamedTuple):
+    model: str  # its id
+    day: str
+    cost: float | None
 
 
 class Reply(NamedTuple):
@@ -37,26 +44,21 @@ class Reply(NamedTuple):
     logprobs: list[dict[str, Any]] | None
     move: tuple[Any, str] | None
     tokens: int | None
-    cost: float | None
-    day: str
+    receipt: Receipt
     rivals: tuple[int, ...] = ()  # the other files that hold a reply to the same request
 
 
 def reply_in(record: Record, rivals: tuple[int, ...] = ()) -> Reply:
     move = record.get("move")
-    said = (
-        record["text"],
-        record.get("reasoning"),
+    reasoning = record.get("reasoning")
+    return Reply(
+        encodable(record["text"]),
+        reasoning and encodable(reasoning),
         sys.intern(record["finish"]),
         record.get("logprobs"),
-    )
-    played = (move["choice"], move["status"]) if move else None
-    return Reply(
-        *said,
-        played,
+        (move["choice"], move["status"]) if move else None,
         record["tokens"]["output"],
-        record.get("cost"),
-        sys.intern(record["time"][:10]),
+        Receipt(sys.intern(record["model"]), sys.intern(record["time"][:10]), record.get("cost")),
         rivals,
     )
 
@@ -103,7 +105,7 @@ class Log:
         self.write_to = write_to or self.folder
         if self.folder.is_file():
             raise LogError(f"{folder} is a file. A log is the folder that holds such files.")
-        self.used: dict[str, tuple[str, float | None]] = {}  # the day and cost of each reply read
+        self.used: dict[str, Receipt] = {}  # for each reply that was read
         self._ledger = os.environ.get(LEDGER)
         self._seen: dict[Path, int] | None = None
         self._file: int | None = None
@@ -177,7 +179,7 @@ class Log:
             reply = reply_in(
                 files[prefer if prefer in files else first], tuple(files.keys() - {first})
             )
-        self.used[key] = reply.day, reply.cost
+        self.used[key] = reply.receipt
         if self._ledger:
             with open(self._ledger, "a", encoding="ascii") as ledger:
                 ledger.write(f"{key}\n")

@@ -23,6 +23,7 @@ from ..design.design import Design
 from ..design.meeting import Meeting
 from ..design.memory import Memory
 from ..errors import InputError
+from ..files import encodable
 from ..games.game import Choice, Game
 from ..games.players import Script, Turn
 from ..games.rules import seen
@@ -153,7 +154,7 @@ class Seat:
         """What the log keeps of a reply on which later prompts are built."""
         if not self.builds or self.format.weighs:
             return None
-        reading = self.read(text, finish)
+        reading = self.read(encodable(text), finish)
         return {"choice": reading.choice, "status": reading.status}
 
     @property

@@ -20,6 +20,7 @@ from ..play import log_files
 from ..play.log import USUAL
 
 Files = dict[str, bytes]  # by their paths in the package
+NEVER = ".ipynb", ".gguf", ".safetensors"
 APART = USUAL, imports.FOLDER, Path("data/sources"), home.ROSTER  # not taken whole
 
 
@@ -35,7 +36,7 @@ def inputs(root: Path) -> Files:
     return {
         path.as_posix(): (root / path).read_bytes()
         for path in found
-        if path.suffix != ".ipynb" and not any(map(path.is_relative_to, APART))
+        if path.suffix.lower() not in NEVER and not any(map(path.is_relative_to, APART))
     }
 
 
@@ -73,7 +74,7 @@ def on_this_machine(model: Model) -> bool:
 def imported(root: Path, replays: Collection[Replay]) -> Files:
     used = {(each.design.name, model.id.casefold()) for each in replays for model in each.models}
     return {
-        path.relative_to(root).as_posix(): path.read_bytes()
+        path.relative_to(root).as_posix(): json.dumps(imports.mapped_only(content)).encode()
         for path, content in imports.stored(root).items()
         if (content["design"], (imports.ROUTE + content["model"]).casefold()) in used
     }
@@ -87,7 +88,7 @@ def replies(root: Path, keys: Collection[str]) -> Files:
         for path in paths
     }
     copies = Counter(key for pairs in kept.values() for key in dict(pairs))
-    files = {}
+    files: Files = {}
     for path, pairs in kept.items():
         lines = [line for _, line in pairs]
         if any(

@@ -63,7 +63,7 @@ def refuse_secrets(files: Files, models: Sequence[Model]) -> None:
         if what := secrets.found_in(content.decode(errors="replace"), known):
             raise InputError(
                 f"{name} holds {what}, so no package was written. Remove it there, and keep keys "
-                "in .env."
+                "in .env. A server that takes any key needs none there."
             )
 
 
