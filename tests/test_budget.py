@@ -4,7 +4,8 @@ import time
 import llmgames as lg
 import pandas as pd
 import pytest
-from examples import by_seed, hunt_design, records, request_design
+from examples import ROOT, by_seed, hunt_design, records, request_design
+from llmgames.models.roster import read_roster
 from mock_server import completion, error, message
 from pytest import approx
 
@@ -236,3 +237,10 @@ def test_after_a_pilot_the_likely_figure_is_near_the_bill_though_lengths_vary_te
     bill = sum(record["cost"] for record in records(log)) - pilot
     assert plans["usd_likely"].sum() == approx(bill, rel=0.25)
     assert (plans["usd_high"] < plans["usd_worst"] * 0.9).all() and (plans["seconds"] > 0).all()
+
+
+def test_every_hosted_model_of_the_roster_that_is_still_served_has_a_price():
+    from llmgames.models.client import tariff
+
+    hosted = [m for m in read_roster(ROOT / "data/models.toml").values() if not m.retired]
+    assert len(hosted) > 10 and [m.name for m in hosted if tariff(m).price() is None] == []

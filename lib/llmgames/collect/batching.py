@@ -95,9 +95,8 @@ class Batcher:
             model = request.model
             usage = self.log.usage[seat.design.name, request.model.id, request.model.revision]
             if isinstance(self.services[model.name], Anthropic) and not usage.last_trial:
-                self.collector.buy_one(
-                    seat, request, self.held
-                )  # its batches check settings only when they end
+                # Anthropic's batches check settings only when they end.
+                self.collector.buy_one(seat, request, self.held)
                 return True
         for name, provider in self.services.items():
             own = [pair for pair in owed if pair[1].model.name == name]
@@ -137,9 +136,8 @@ class Batcher:
             try:
                 batch.remote = provider.submit(batch.token, bodies, headers)
             except (TurnedAway, Transient) as fault:
-                if not getattr(
-                    fault, "billed", False
-                ):  # else it may have arrived, and the next run will look
+                # If it may have arrived, the file stays, and the next run will look.
+                if not getattr(fault, "billed", False):
                     path.unlink()
                 raise
             batch.save(path)

@@ -90,9 +90,8 @@ def row(owed: Owed, tariff: Tariff, log: Log, wide: int) -> list[Any]:
     high = characters * ratio.high + owed.pasted * reply.high, owed.calls * reply.high
     worst = owed.characters + framing * owed.calls + longest_reply * owed.pasted, cap * owed.calls
     last = 3 * owed.longest + framing + BYTES_A_TOKEN * owed.most_pasted * reply.high
-    room = (
-        (high[0] + last, high[1] + cap) if owed.calls else (0, 0)
-    )  # the last call is reserved too
+    # The last call is reserved too.
+    room = (high[0] + last, high[1] + cap) if owed.calls else (0, 0)
     usd = [dollars(price, *tokens) for tokens in (low, high, likely, worst, room)]
     listed = (
         "unknown" if price is None else "{:g} in, {:g} out".format(*price) if any(price) else "free"

@@ -126,7 +126,8 @@ def latex_columns(header: list[str], rows: list[list[str]]) -> str:
 def as_latex(printed: pd.DataFrame, title: str, note: str = "") -> str:
     """Needs the packages array and booktabs. A long table is split, so that each part fits a page."""
     header, *rows = with_headings(printed)
-    columns, pages, heading = latex_columns(header, rows), [[]], None  # type: ignore[var-annotated]
+    columns, heading = latex_columns(header, rows), None
+    pages: list[list[list[str]]] = [[]]
     for row in rows:
         if sum(1 + max(map(len, each)) // 35 for each in pages[-1]) >= LATEX_ROWS:
             pages.append([heading] if heading and len(row) == len(header) else [])

@@ -150,9 +150,8 @@ def mixture(counts: Units, game: Game, levels: int) -> Rows:
         return
     chances, counts = chances[..., counts > 0], counts[counts > 0]
     shares, likelihoods = climb(chances, counts)
-    near = chances[
-        likelihoods >= likelihoods.max() - DROP
-    ]  # no other spread can reach the interval
+    # No other spread can reach the interval.
+    near = chances[likelihoods >= likelihoods.max() - DROP]
     for held, (name, best) in enumerate(zip(names, shares[likelihoods.argmax()], strict=True)):
 
         def room(at: float, held: int = held) -> float:
@@ -186,9 +185,8 @@ def poisson() -> Units:
 def contest_hierarchy(game: BeautyContest) -> Units:
     """Each bin's chance by τ and spread. Level 0 is uniform, and one's own guess is ignored."""
     weights, mean = poisson(), np.full(len(TAUS), game.midpoint)
-    mass = np.zeros(
-        (len(TAUS), 10 * (POINTS - 1) + 1)
-    )  # of the levels' own numbers, on a finer grid
+    # The mass of the levels' own numbers, on a finer grid.
+    mass = np.zeros((len(TAUS), 10 * (POINTS - 1) + 1))
     for k in range(1, HIGHEST + 1):
         guess = np.clip(game.p * mean, game.low, game.high)
         mean += (guess - mean) * weights[:, k] / weights[:, : k + 1].sum(axis=1)

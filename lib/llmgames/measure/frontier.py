@@ -118,18 +118,6 @@ def claims(source: pd.DataFrame) -> Parts:
         yield on_stag.mimicry_in_play(hunts)
 
 
-SUMMARIES: dict[str, Callable[[pd.DataFrame], Parts]] = {
-    "frontier_depth": level_shares,
-    "frontier_levels": levels,
-    "frontier_group_size": group_size,
-    "frontier_personas": personas,
-    "frontier_lock_in": lock_in,
-    "frontier_mimicry": weights,
-    "frontier_wording": wording,
-    "claims": claims,
-}
-
-
 def census(source: pd.DataFrame) -> Parts:
     """What a source holds."""
     models = source[source["kind"] == "model"]
@@ -141,4 +129,14 @@ def census(source: pd.DataFrame) -> Parts:
     yield pd.DataFrame([size])
 
 
-SUMMARIES["frontier_sources"] = census
+SUMMARIES: dict[str, Callable[[pd.DataFrame], Parts]] = {
+    "frontier_depth": level_shares,
+    "frontier_levels": levels,
+    "frontier_group_size": group_size,
+    "frontier_personas": personas,
+    "frontier_lock_in": lock_in,
+    "frontier_mimicry": weights,
+    "frontier_wording": wording,
+    "claims": claims,
+    "frontier_sources": census,
+}

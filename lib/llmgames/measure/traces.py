@@ -103,9 +103,8 @@ def tracing_effect(both: pd.DataFrame, game: BeautyContest) -> pd.DataFrame:
     """The mean level of each of `variants`, and their difference with its worst-case bounds."""
     levels = with_levels(both, game)
     means = average(levels, "level", "variant", bounds=(0, CAP), scripts=True)
-    with warnings.catch_warnings(
-        action="ignore", category=UnevenLoss
-    ):  # the bounds are in the table
+    # The bounds are in the table.
+    with warnings.catch_warnings(action="ignore", category=UnevenLoss):
         gaps = effect(levels, "level", "variant", bounds=(0, CAP), scripts=True)
     gaps = gaps[[*means.columns, "worst_low", "worst_high"]].assign(variant="difference")
     return pd.concat([means, gaps]).drop(columns="units")

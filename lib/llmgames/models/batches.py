@@ -172,9 +172,8 @@ class Anthropic(Service):
         if batch["processing_status"] != "ended":
             return None
         url = batch.get("results_url") or ""
-        url = (
-            url if url.startswith(f"{self.base}/") else f"{self.base}{self.path}/{remote}/results"
-        )  # keeps the key home
+        # The key goes to no other host.
+        url = url if url.startswith(f"{self.base}/") else f"{self.base}{self.path}/{remote}/results"
         return [self._result(line["custom_id"], line["result"]) for line in self.lines(url)]
 
     def _result(self, name: str, result: Body) -> Result:

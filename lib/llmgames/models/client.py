@@ -116,10 +116,11 @@ class Client:
             schema = {"name": "decision", "strict": True, "schema": sent["schema"]}
             settings["response_format"] = {"type": "json_schema", "json_schema": schema}
         if sent.get("prefill") is not None and not self.model.local:
+            # For vLLM and SGLang.
             flags = {
                 "continue_final_message": True,
                 "add_generation_prompt": False,
-            }  # for vLLM and SGLang
+            }
             settings["extra_body"] = settings.get("extra_body", {}) | flags
         return deepcopy(settings)  # litellm edits schemas in place
 

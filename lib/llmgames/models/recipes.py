@@ -30,9 +30,8 @@ NO_OTHER_SAMPLER = (
 class Recipe:
     served: str
     modelfile: str  # all but its FROM line
-    lay_out: Callable[
-        [Path, Path], str
-    ]  # given a scratch folder and the store; returns what follows FROM
+    # Given a scratch folder and the store; returns what follows FROM.
+    lay_out: Callable[[Path, Path], str]
     count_tokens: Callable[[str], int] = lambda text: len(text.encode(errors="replace"))  # at most
     quantisation: str = ""
 
@@ -63,9 +62,8 @@ def from_safetensors(model: Model, download: bool) -> Recipe:
     chatml = any(file.is_file() and "<|im_start|>" in file.read_text("utf-8") for file in files)
 
     def lay_out(scratch: Path, store: Path) -> str:
-        for file in filter(
-            Path.is_file, folder.iterdir()
-        ):  # Ollama refuses the cache's symbolic links
+        # Ollama refuses the cache's symbolic links.
+        for file in filter(Path.is_file, folder.iterdir()):
             link(file.resolve(), scratch / file.name, shutil.copyfile)
         return "."
 

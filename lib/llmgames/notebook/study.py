@@ -144,8 +144,8 @@ class Study:
     def recall(self, notebook: str) -> dict[str, pd.DataFrame]:
         """Another notebook's decisions, by design. It runs first if they are missing or stale."""
         prompts = self._prompts and str(self._prompts)
-        settings = {"models": self._names(), "prompts": prompts}
-        settings |= {"size": self._size, "trials": self._trials}  # type: ignore[dict-item]
+        settings: dict[str, Any] = {"models": self._names(), "prompts": prompts}
+        settings |= {"size": self._size, "trials": self._trials}
         (path,) = find(self.root, [notebook])
         replays = self._chain.recall(path, settings).replays()
         self._take(replays, path.stem)

@@ -30,9 +30,8 @@ class Progress:
     prefer: int | None = None
     step: int = 0
     meetings: list[Meeting] = field(default_factory=list)
-    made: dict[tuple[int, int, str], Decision] = field(
-        default_factory=dict
-    )  # by round, subject, stage
+    # By round, subject, stage.
+    made: dict[tuple[int, int, str], Decision] = field(default_factory=dict)
     lacks: dict[int, list[Request]] = field(default_factory=dict)  # at this step, by subject
     asks: list[Ask] | None = None  # of this step; empty once the match is over
     course: Course | None = None

@@ -91,9 +91,8 @@ def replies(root: Path, keys: Collection[str]) -> Files:
     files: Files = {}
     for path, pairs in kept.items():
         lines = [line for _, line in pairs]
-        if any(
-            copies[key] > 1 for key, _ in pairs
-        ):  # a file's first line decides which copy counts
+        # A file's first line decides which copy counts.
+        if any(copies[key] > 1 for key, _ in pairs):
             lines = list(dict.fromkeys([next(log_files.lines(path)), *lines]))
         if lines:
             files[f"{USUAL.as_posix()}/{len(files) + 1:04}.jsonl"] = b"".join(lines)

@@ -15,7 +15,6 @@ from ..exhibits.writing import as_csv, inert, write_whole
 from ..notebook.replaying import Replay
 from .codebook import meaning
 
-UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 NUMBERS = {"boolean": "boolean", "integer": "Int64"}
 NUMBERS |= dict.fromkeys(("floating", "mixed-integer-float"), "float64")
 KINDS = {"b": "true or false", "i": "whole number", "f": "number"}
@@ -60,7 +59,7 @@ def typed(column: pd.Series) -> pd.Series:
 
 def as_text(value: Any) -> str:
     text = json.dumps(value, default=str) if isinstance(value, list | tuple) else str(value)
-    return UNSTORABLE.sub("\ufffd", text)
+    return text.replace("\0", "\ufffd")  # where Stata would end it
 
 
 def unused(name: str, taken: Sequence[str], longest: int = 200) -> str:
