@@ -17,6 +17,7 @@ from matplotlib.ticker import FuncFormatter, PercentFormatter
 from ..measure import units
 from ..measure.stag import PEOPLE
 
+DPI = 130
 MARKERS = "os^Dv<>ph*Xd"
 ORIGINAL, SCRIPT, GUIDE = "#D55E00", "#555555", "#888888"
 P = ParamSpec("P")
@@ -193,6 +194,9 @@ def as_points(ax: Axes, axis: str = "y") -> None:
 def render(figure: Figure, kind: str) -> bytes:
     """With no date or version inside, so that a rebuild changes nothing."""
     blank = {"png": ["Software"], "pdf": ["CreationDate", "Creator", "Producer"]}[kind]
-    figure.savefig(stream := BytesIO(), format=kind, dpi=130, metadata=dict.fromkeys(blank))
-    figure.set_layout_engine("none")  # laid out once, for both formats
+    if engine := figure.get_layout_engine():  # laid out once; savefig would draw twice each time
+        figure.set_dpi(DPI)
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+    figure.savefig(stream := BytesIO(), format=kind, dpi=DPI, metadata=dict.fromkeys(blank))
     return stream.getvalue()

@@ -127,11 +127,11 @@ def wilson(rate: float, n: float, z: float = Z) -> Bounds:
 
 
 def holm(p: Units) -> Units:
-    """Holm's (1979) adjustment over the tests that could be made."""
-    adjusted, made = np.full(len(p), nan), ~np.isnan(p)
-    if made.sum() > 1:
-        from statsmodels.stats.multitest import multipletests
+    """Holm's (1979) adjustment over the tests that could be made.
 
-        adjusted[made] = multipletests(p[made], method="holm")[1]
-        return adjusted
-    return p
+    statsmodels has it, but collects garbage at each call, which costs more than all the rest.
+    """
+    order = np.argsort(p)[: np.sum(~np.isnan(p))]
+    adjusted = np.full(len(p), nan)
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    return adjusted

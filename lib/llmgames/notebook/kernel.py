@@ -16,6 +16,8 @@ from ..exhibits.writing import write_whole
 from .parameters import read
 
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}  # notebooks run side by side
+# Imports and replays make millions of objects that last, and that each collection would visit.
+SELDOM_GC = "--IPKernelApp.exec_lines=__import__('gc').set_threshold(100_000)"
 
 
 def own_kernel(folder: Path, variables: dict[str, str]) -> type[AsyncKernelManager]:
@@ -24,7 +26,9 @@ def own_kernel(folder: Path, variables: dict[str, str]) -> type[AsyncKernelManag
     start = {"env": ONE_THREAD | dict(os.environ) | variables, "cwd": str(folder)}
 
     class Kernel(AsyncKernelManager):
-        kernel_spec = KernelSpec(argv=[*command, "--log-level=CRITICAL"], language="python")
+        kernel_spec = KernelSpec(
+            argv=[*command, "--log-level=CRITICAL", SELDOM_GC], language="python"
+        )
 
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             await super().start_kernel(**options | start)
