@@ -195,19 +195,19 @@ def by_protocol(canvas: Canvas, table: pd.DataFrame) -> Figure:
     """A panel for each measure, a row for each protocol, and a dot for each player."""
     names, protocols = canvas.names(table), list(table["protocol"].unique())
     measures = list(table["measure"].unique())
-    size = 3.1, max(2.6, 0.5 + 0.16 * len(names) * len(protocols))
+    size = 3.4, max(2.6, 0.5 + 0.16 * len(names) * len(protocols))
     figure, axes = canvas.grid(len(measures), size=size, sharey=True)
     scripts = [name for name in names if canvas.kind(name) == "script"]
     for ax, measure in zip(axes, measures, strict=True):
         for name, offset in zip(names, spread(len(names), 0.7), strict=True):
             rows = table[(table["model"] == name) & (table["measure"] == measure)]
             at, look = places(rows["protocol"], protocols) + offset, canvas.look(name)
-            look |= {"marker": "x1+2"[scripts.index(name) % 4]} if name in scripts else {}
+            look |= {"marker": "xd*p"[scripts.index(name) % 4]} if name in scripts else {}
             dots(ax, rows, at, name, **look)
             if rows["chance"].notna().any():
                 ax.plot(rows["chance"], at, "k|", markersize=9, label="chance", zorder=4)
             for place in at[rows["estimate"].isna()]:
-                row_note(ax, place, "no complete match")
+                row_note(ax, place, f"{name}: no complete match")
         row_labels(ax, protocols)
         as_rate(ax, "x")
         ax.set_title(measure[:1].upper() + measure[1:])

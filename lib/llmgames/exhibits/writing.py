@@ -129,7 +129,8 @@ def as_latex(printed: pd.DataFrame, title: str, note: str = "") -> str:
     columns, heading = latex_columns(header, rows), None
     pages: list[list[list[str]]] = [[]]
     for row in rows:
-        if sum(1 + max(map(len, each)) // 35 for each in pages[-1]) >= LATEX_ROWS:
+        full = sum(1 + max(map(len, each)) // 35 for each in pages[-1]) >= LATEX_ROWS
+        if full and pages[-1][-1] is not heading:
             pages.append([heading] if heading and len(row) == len(header) else [])
         heading = row if len(row) < len(header) else heading
         pages[-1].append(row)

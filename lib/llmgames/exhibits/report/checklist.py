@@ -47,4 +47,4 @@ def all_ours(exhibits: Facts, runs: Facts) -> bool:
 
 
 def controls(runs: Facts) -> list[str]:
-    return sorted({run["model"] for run in runs if run["id"].startswith(SMALL)})
+    return list(dict.fromkeys(run["model"] for run in runs if run["id"].startswith(SMALL)))
