@@ -5,9 +5,16 @@ import os
 import tempfile
 
 import matplotlib.font_manager  # noqa: F401 (else a first cell would report building the font cache)
+import pytest
 
 
 def pytest_configure(config):
     folder = tempfile.TemporaryDirectory()
     config.add_cleanup(folder.cleanup)
     os.environ["LLMGAMES_BUILD"] = json.dumps({"out": folder.name})
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """A kernel learns its notebook's name, as it does from JupyterLab."""
+    os.environ["JPY_SESSION_NAME"] = item.path.name if item.path.suffix == ".ipynb" else ""

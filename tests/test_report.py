@@ -73,7 +73,7 @@ def test_we_answer_the_checklist_only_for_a_report_that_is_all_ours(figures):
     blank = "For the author to fill in"
     assert blank not in built(figures, usual=True)
     assert built(figures).count(blank) == 5
-    path = figures / "captions/01_targeted_depth.json"
+    path = figures / "captions/11_protocol.json"
     content = json.loads(path.read_text("utf-8"))
     content["runs"][0]["id"] = "openai/mine"
     path.write_text(json.dumps(content))
