@@ -29,6 +29,16 @@ def test_raw_replies_are_read_under_the_files_own_names(saved):
     assert table["choice"][0] == 19
 
 
+def test_the_fence_around_a_copied_table_is_no_reply(saved):
+    table = lg.read_decisions(saved("```csv\nreply,note\n17,a\n19,b\n```\n"), lg.MoneyRequest())
+    assert list(table["choice"]) == [17, 19]
+
+
+def test_a_match_typed_in_full_width_digits_is_the_same_match(saved):
+    file = saved("match,round,seat,choice\n\uff11,1,1,Stag\n1,1,2,Hare\n")
+    assert list(lg.read_decisions(file, HUNT)["payoff"]) == [1, 8]
+
+
 def test_a_row_for_each_move_reads_like_a_row_for_each_round(saved):
     long = saved(
         "match,round,seat,model,choice\n7,0,2,b,hare\n7,0,1,a,Stag\n7,1,1,a,Hare\n7,1,2,b,Hare\n"

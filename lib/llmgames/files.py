@@ -72,6 +72,8 @@ def tidy(cell: str) -> str:
 
 def text_rows(path: str | Path) -> list[Row]:
     text = read_text(path)
+    if fenced := re.fullmatch(r"\s*```\w*(\n.*\n)```\s*", text, re.DOTALL):  # copied from a chat
+        text = fenced[1]
     hint = re.match(r'"?sep=(.)"?\n', text, re.IGNORECASE)
     splits, failure = [], None
     csv.field_size_limit(max(len(text), csv.field_size_limit()))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -143,7 +144,7 @@ def moves_in(
         else choice("choice", seat)
     )
     other = choice("other_choice", 3 - seat) if "other_choice" in places else None
-    shared = {"trial": text("match") or row.number, "round": whole("round")}
+    shared = {"trial": normalize("NFKC", text("match")) or row.number, "round": whole("round")}
     move = shared | {
         "model": text("model"),
         "seat": seat,
