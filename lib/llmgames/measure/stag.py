@@ -111,8 +111,11 @@ def first_round(decisions: pd.DataFrame) -> pd.DataFrame:
 
 def tests(decisions: pd.DataFrame) -> pd.DataFrame:
     """The effect of responsibility by match, beside plain Welch and the source's χ²."""
-    table = effect(decisions, "stag", "role", "condition").drop(columns=["role", "baseline"])
-    welch = effect(decisions, "stag", "role", "condition", method="welch")
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        table = effect(decisions, "stag", "role", "condition").drop(columns=["role", "baseline"])
+        welch = effect(decisions, "stag", "role", "condition", method="welch")
+    for message, category in dict.fromkeys((str(w.message), w.category) for w in caught):
+        warnings.warn_explicit(message, category, "stag.tests", 0)  # no path in a saved notebook
     plain = welch[["low", "high", "p"]].where(welch["method"] == "Welch")
     table[["welch_low", "welch_high", "welch_p"]] = plain
     cells = rates(decisions).set_index(["model", *CELL])[["estimate", "n_valid"]]
