@@ -46,11 +46,7 @@ class Batcher:
         self.elsewhere = pending.pending_keys(self.log) - self.pending_keys()
 
     def pending_keys(self) -> set[str]:
-        return {
-            request["record"]["key"]
-            for batch, _ in self.open.values()
-            for request in batch.requests.values()
-        }
+        return {key for batch, _ in self.open.values() for key in batch.keys}
 
     def run(self, wait: bool) -> None:
         pause, wanted = POLL[0], self.wanted()

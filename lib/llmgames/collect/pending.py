@@ -30,6 +30,10 @@ class Batch:
     def reserved(self) -> float:
         return float(sum(request["reserved"] for request in self.requests.values()))
 
+    @property
+    def keys(self) -> set[str]:
+        return {request["record"]["key"] for request in self.requests.values()}
+
     def save(self, path: Path) -> None:
         draft = path.with_name(f".{path.name}.draft")
         with draft.open("w", encoding="utf-8") as file:
@@ -62,8 +66,4 @@ def batches(log: Log) -> dict[Path, Batch]:
 
 
 def pending_keys(log: Log) -> set[str]:
-    return {
-        request["record"]["key"]
-        for batch in batches(log).values()
-        for request in batch.requests.values()
-    }
+    return {key for batch in batches(log).values() for key in batch.keys}

@@ -5,6 +5,7 @@ import seaborn
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ..measure.mimicry import TITLES
 from ..measure.units import groups
 from .marks import dots, guide, places, row_labels, spread
 from .scoreboard import head, source_of, with_headings
@@ -124,13 +125,8 @@ def lock_in(table: pd.DataFrame) -> Figure:
 
 @themed
 def mimicry(table: pd.DataFrame) -> Figure:
-    titles = {
-        "own": "Own last move",
-        "other": "Opponent's last move",
-        "own - other": "Own less opponent's",
-    }
-    figure, axes = CANVAS.grid(len(titles), size=(3.1, 2.1), sharex=True, sharey=True)
-    for ax, (weight, title) in zip(axes, titles.items(), strict=True):
+    figure, axes = CANVAS.grid(len(TITLES), size=(3.1, 2.1), sharex=True, sharey=True)
+    for ax, (weight, title) in zip(axes, TITLES.items(), strict=True):
         paired(ax, table[table["weight"] == weight], "game")
         ax.set(title=title, xlabel="Weight, points")
         guide(ax, x=0)

@@ -18,6 +18,11 @@ WEIGHTS = {
     "other": (-0.5, 0.5, -0.5, 0.5),
     "own - other": (0, -1, 1, 0),
 }
+TITLES = {
+    "own": "Own last move",
+    "other": "Opponent's last move",
+    "own - other": "Own less opponent's",
+}
 LEADS = {"own - other": WEIGHTS["own - other"], "own + other": (-1, 0, 0, 1)}
 MOVES = pd.CategoricalDtype(["H", "S"])
 COLUMNS = ["estimate", "low", "high", "n_valid", "units"]
@@ -167,12 +172,7 @@ def histories(rounds: int) -> dict[str, tuple[tuple[str, str], ...]]:
 
 def with_panels(weights: pd.DataFrame, by: str) -> pd.DataFrame:
     """Adds a `panel` in words, for each weight at each level of `by`."""
-    names = {
-        "own": "Own last move",
-        "other": "Opponent's last move",
-        "own - other": "Own less opponent's",
-    }
     table = weights.assign(
-        panel=weights["weight"].map(names).astype(str) + ": " + weights[by].astype(str)
+        panel=weights["weight"].map(TITLES).astype(str) + ": " + weights[by].astype(str)
     )
     return table.iloc[codes(table, [by]).argsort(kind="stable")]
