@@ -36,6 +36,8 @@ class Build:
     parameters: dict[str, Any] = field(default_factory=dict)  # given by -p
     only: bool = False  # whether the shipped models are left out
     drawn: list[str] = field(default_factory=list)  # the stages whose exhibits are wanted
+    # Notebooks' parameters, as read once. A kernel would take seconds to import their reader.
+    defaults: dict[str, dict[str, str]] = field(default_factory=dict)
     notebook: str = ""
     stage: str = ""
     out: str | None = "results"  # where exhibits go, if anywhere
@@ -62,8 +64,9 @@ class Chain:
 
     def given(self, path: Path, settings: dict[str, Any]) -> dict[str, Any]:
         """The settings that this notebook takes, and that differ from its own."""
-        known, settings = defaults(path), self.build.parameters | settings
-        return {name: value for name, value in settings.items() if known.get(name, value) != value}
+        known = self.build.defaults.get(path.stem) or written_defaults(path)
+        taken = (pair for pair in (self.build.parameters | settings).items() if pair[0] in known)
+        return {name: value for name, value in taken if repr(value) != known[name]}
 
     def stage_of(self, path: Path, settings: dict[str, Any]) -> Stage:
         variant = self.given(path, settings) | ({"only": True} if self.build.only else {})
@@ -134,11 +137,16 @@ class Chain:
         return digest(canonical([code, sorted(stamps)]))
 
     def run_all(self, paths: Sequence[Path], settings: dict[str, Any], draw: bool) -> list[Stage]:
-        drawn = [self.stage_of(path, settings).folder.name for path in paths if draw]
-        chain = Chain(self.root, replace(self.build, drawn=drawn))
+        build = replace(self.build, defaults={path.stem: written_defaults(path) for path in paths})
+        stages = [Chain(self.root, build).stage_of(path, settings) for path in paths if draw]
+        chain = Chain(self.root, replace(build, drawn=[stage.folder.name for stage in stages]))
         spare = 1  # for a notebook that waits on another
         with ThreadPoolExecutor(min(MOST_AT_ONCE, (os.cpu_count() or 1) + spare)) as pool:
             return list(pool.map(lambda path: chain.run(path, settings), paths))
+
+
+def written_defaults(path: Path) -> dict[str, str]:
+    return {name: repr(value) for name, value in defaults(path).items()}
 
 
 def files_in(folder: Path) -> list[Path]:

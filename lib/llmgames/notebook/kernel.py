@@ -16,8 +16,12 @@ from ..exhibits.writing import write_whole
 from .parameters import read
 
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}  # notebooks run side by side
-# Imports and replays make millions of objects that last, and that each collection would visit.
-SELDOM_GC = "--IPKernelApp.exec_lines=__import__('gc').set_threshold(100_000)"
+# Imports and replays make millions of objects that last. Each collection would visit them all,
+# and a kernel collects several times as it exits.
+SELDOM_GC = [
+    "--IPKernelApp.exec_lines=__import__('gc').set_threshold(100_000)",
+    "--IPKernelApp.exec_lines=__import__('atexit').register(__import__('gc').freeze);",
+]
 
 
 def own_kernel(folder: Path, variables: dict[str, str]) -> type[AsyncKernelManager]:
@@ -27,7 +31,7 @@ def own_kernel(folder: Path, variables: dict[str, str]) -> type[AsyncKernelManag
 
     class Kernel(AsyncKernelManager):
         kernel_spec = KernelSpec(
-            argv=[*command, "--log-level=CRITICAL", SELDOM_GC], language="python"
+            argv=[*command, "--log-level=CRITICAL", *SELDOM_GC], language="python"
         )
 
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
