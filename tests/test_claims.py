@@ -76,7 +76,7 @@ def test_self_limited_depth_is_not_level_one_and_says_whether_it_could_go_deeper
 
 
 def test_a_claim_about_depth_is_not_testable_for_a_player_with_one_answer():
-    gate = on_depth.can_play(told(lg.LevelK(3)), GAMES)
+    gate = on_depth.can_play(on_depth.beats_fixed_answer(told(lg.LevelK(3)), GAMES))
     guesses = lg.run(design(WIDE), [lg.LevelK(3)])
     assert verdicts(on_depth.self_limited_depth(guesses, WIDE, gate)) == ["not testable"]
 

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+import scipy
 
 from ..errors import InputError
 
@@ -135,7 +135,9 @@ def peak(worth: Callable[[float], float], low: float, high: float) -> float:
     grid = np.linspace(low, high, GRID + 1).tolist()
     start, step = max(grid, key=worth), (high - low) / GRID
     near = max(low, start - step), min(high, start + step)
-    found = minimize_scalar(lambda x: -worth(x), bounds=near, options={"xatol": 1e-7 * step})
+    found = scipy.optimize.minimize_scalar(
+        lambda x: -worth(x), bounds=near, options={"xatol": 1e-7 * step}
+    )
     return max(start, float(f"{found.x:.7g}"), key=lambda x: (low <= x <= high, worth(x)))
 
 

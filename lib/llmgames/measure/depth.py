@@ -6,7 +6,7 @@ from statistics import fmean
 
 import numpy as np
 import pandas as pd
-from scipy import optimize
+import scipy
 
 from ..games.beauty import TOLERANCE, BeautyContest
 from ..games.game import Game
@@ -136,7 +136,7 @@ def poisson_tau(mean_choice: float, game: BeautyContest) -> float:
             ratio += 1
         return mean - mean_choice
 
-    return inf if excess(1000) > 0 else float(optimize.brentq(excess, 1e-12, 1000))
+    return inf if excess(1000) > 0 else float(scipy.optimize.brentq(excess, 1e-12, 1000))
 
 
 @with_kind

@@ -6,7 +6,8 @@ from math import inf, nan
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, special
+import scipy
+from scipy import special
 
 from ..errors import InputError, unknown
 from ..games.beauty import BeautyContest
@@ -163,7 +164,7 @@ def mixture(counts: Units, game: Game, levels: int) -> Rows:
 
 
 def edge(room: Callable[[float], float], best: float, end: float) -> float:
-    return end if room(end) >= 0 else round(optimize.brentq(room, best, end, xtol=1e-5), 4)
+    return end if room(end) >= 0 else round(scipy.optimize.brentq(room, best, end, xtol=1e-5), 4)
 
 
 def profile(grid: Units, likelihoods: Units) -> tuple[float, float, float]:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from functools import reduce
 from math import nan
 
 import numpy as np
@@ -10,7 +11,17 @@ import pandas as pd
 from ..errors import InputError, TooLittleData, unknown
 from . import intervals, newcombe, units
 from .intervals import RATE, Bounds, Estimate, Sample
-from .units import Names, at_level, codes, frame, groups, levels_of, split_by, with_kind
+from .units import (
+    Names,
+    at_level,
+    codes,
+    frame,
+    groups,
+    joint_codes,
+    levels_of,
+    split_by,
+    with_kind,
+)
 
 METHODS = ("auto", "padded", "welch", "newcombe")
 INTERVAL: dict[str, type] = dict.fromkeys(("estimate", "low", "high"), float)
@@ -138,9 +149,7 @@ def prepare(
 def unit_codes(table: pd.DataFrame, cluster: str | None) -> np.ndarray:
     if cluster not in (None, "match"):
         within = cluster in ("subject", "group") and restarts(table, cluster)
-        return codes(
-            table.assign(_match=units.match_codes(table) * within), ["_match", str(cluster)]
-        )
+        return joint_codes([units.match_codes(table) * within, table[cluster]], len(table))
     if "match" in table:
         return units.match_codes(table)
     if "round" in table and table["round"].nunique() > 1:
@@ -176,7 +185,7 @@ def like_with_like(
     treated = both["_treated"].to_numpy()
     cells, kept = np.zeros(len(both), int), np.ones(len(both), bool)
     for name in others:
-        finer = codes(both.assign(_cell=cells), ["_cell", name])
+        finer = joint_codes([cells, both[name]], len(both))
         shared = np.isin(finer, np.intersect1d(finer[treated], finer[~treated]))
         if shared.any():
             cells, kept = finer, shared
@@ -192,14 +201,19 @@ def like_with_like(
 
 def sample(*levels: pd.DataFrame) -> Sample:
     """The unit means of one level, or of two, in the cells where every level has some."""
-    parts = [level[level["_value"].notna()] for level in levels]
-    shared = sorted(set.intersection(*(set(part["_cell"].unique()) for part in parts)))
-    parts = [part[part["_cell"].isin(shared)] for part in parts]
-    cells = [np.searchsorted(shared, p["_cell"]) + i * len(shared) for i, p in enumerate(parts)]
-    names, unit = np.unique(np.concatenate([p["_unit"] for p in parts]), return_inverse=True)
+    value, unit, cell = (
+        np.concatenate([level[name].to_numpy() for level in levels])
+        for name in ("_value", "_unit", "_cell")
+    )
+    side, valid = np.repeat(range(len(levels)), list(map(len, levels))), ~np.isnan(value)
+    seen = [np.unique(cell[valid & (side == each)]) for each in range(len(levels))]
+    shared = reduce(np.intersect1d, seen)
+    kept = valid & np.isin(cell, shared)
+    cell = np.searchsorted(shared, cell[kept]) + side[kept] * len(shared)
+    names, unit = np.unique(unit[kept], return_inverse=True)
     width = max(1, len(names))
-    entries, entry = np.unique(np.concatenate(cells) * width + unit, return_inverse=True)
-    means = np.bincount(entry, np.concatenate([p["_value"] for p in parts])) / np.bincount(entry)
+    entries, entry = np.unique(cell * width + unit, return_inverse=True)
+    means = np.bincount(entry, value[kept]) / np.bincount(entry)
     weights = np.repeat([-1.0, 1.0][-len(levels) :], len(shared)) / max(1, len(shared))
     return Sample(means, entries % width, entries // width, weights)
 

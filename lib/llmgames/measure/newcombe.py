@@ -6,7 +6,8 @@ It has little power below that switch, and too many false alarms on skewed cells
 from math import nan, sqrt
 
 import numpy as np
-from scipy import optimize, special
+import scipy
+from scipy import special
 
 from .intervals import RATE, Bounds, Estimate, Sample, Units, Z, constant, welch, wilson
 
@@ -71,6 +72,6 @@ def joined(first: Units, second: Units, bounds: Bounds, correlation: float, test
 
     z = nan if not test else 0.0 if short_of_zero(0) <= 1e-12 else LARGEST_Z
     if z > 0 and short_of_zero(LARGEST_Z) <= 0:
-        z = optimize.brentq(short_of_zero, 0, LARGEST_Z)
+        z = scipy.optimize.brentq(short_of_zero, 0, LARGEST_Z)
     below, above = reach(Z)
     return Estimate(gap, gap - below, gap + above, 2 * special.ndtr(-z), "Newcombe")

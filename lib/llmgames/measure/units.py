@@ -1,6 +1,6 @@
 """What a table of decisions says about itself: its factors, its matches and its usable rows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec
 
@@ -15,7 +15,7 @@ Summary = Callable[Concatenate[pd.DataFrame, P], pd.DataFrame]
 
 
 def listed(table: pd.DataFrame, column: str) -> list[str]:
-    texts = table[column].dropna().unique() if column in table else ()
+    texts = pd.factorize(table[column].array)[1] if column in table else ()
     return [name for name in dict.fromkeys(" ".join(texts).split()) if name in table]
 
 
@@ -39,7 +39,7 @@ def kinds(table: pd.DataFrame) -> dict[str, str]:
     if kind is None or "model" not in table:
         return {}
     known = kind.isin(["model", "script", "people"]).to_numpy()
-    return dict(zip(table["model"][known], kind[known], strict=True))
+    return dict(zip(table["model"][known].to_numpy(), kind[known].to_numpy(), strict=True))
 
 
 def with_kind(summary: Summary[P]) -> Summary[P]:
@@ -56,11 +56,16 @@ def with_kind(summary: Summary[P]) -> Summary[P]:
 
 
 def codes(table: pd.DataFrame, names: Sequence[str]) -> np.ndarray:
-    """A number for each distinct combination of labels."""
-    if not names:
-        return np.zeros(len(table), int)
-    grouped = table.groupby(list(names), sort=False, dropna=False, observed=True)
-    return np.asarray(grouped.ngroup())
+    """A number for each distinct combination of labels, in order of appearance."""
+    return joint_codes([table[name] for name in names], len(table))
+
+
+def joint_codes(columns: Iterable[pd.Series | np.ndarray], rows: int) -> np.ndarray:
+    joint = np.zeros(rows, np.int64)
+    for column in columns:
+        own, labels = pd.factorize(column)  # a missing label is -1
+        joint = pd.factorize(joint * (len(labels) + 1) + own + 1)[0]
+    return joint
 
 
 def match_codes(decisions: pd.DataFrame) -> np.ndarray:
@@ -70,7 +75,8 @@ def match_codes(decisions: pd.DataFrame) -> np.ndarray:
     if other is None or not {"model", "seat"} <= set(decisions):
         return codes(decisions, names)
     seated = decisions["model"].where((decisions["seat"] == 1) | other.isna(), other)
-    return codes(decisions.assign(model=seated if first is None else first.fillna(seated)), names)
+    leader = seated if first is None else first.fillna(seated)
+    return joint_codes([leader if n == "model" else decisions[n] for n in names], len(decisions))
 
 
 def finished(decisions: pd.DataFrame) -> pd.Series:
@@ -111,9 +117,10 @@ def rival_factors(decisions: pd.DataFrame) -> list[str]:
         return []
     subject = ours(decisions, "subject")
     seats = decisions["seat"] if subject is None else subject.fillna(decisions["seat"])
-    guests = decisions[(seats > 1) & other.notna() & (other != decisions["model"])]
-    if not guests["model"].isin(decisions["model"][seats == 1]).any():
+    visiting = (seats > 1) & other.notna() & (other != decisions["model"])
+    if not decisions["model"][visiting].isin(decisions["model"][seats == 1].unique()).any():
         return []
+    guests = decisions[visiting]
     seated = guests["model"].nunique()
     return [name for name in factors(decisions) if seated > 1 and fixes(guests, name, "model")]
 
@@ -171,5 +178,8 @@ def at_level(column: pd.Series, level: Any) -> pd.Series:
 def frame(rows: list[Any], labels: list[str], columns: dict[str, type]) -> pd.DataFrame:
     """A table of results. A factor that has a result's name, such as `p`, gains `_label`."""
     names = [f"{name}_label" if name in columns else name for name in labels]
-    kinds = {name: kind for name, kind in columns.items() if kind is not object}
-    return pd.DataFrame(rows, columns=[*names, *columns]).astype(kinds)
+    table = pd.DataFrame(rows, columns=[*names, *columns])
+    kinds = {
+        name: kind for name, kind in columns.items() if kind not in (object, table[name].dtype)
+    }
+    return table.astype(kinds) if kinds else table

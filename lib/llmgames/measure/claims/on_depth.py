@@ -98,9 +98,9 @@ def beats_fixed_answer(told: pd.DataFrame, games: Games) -> pd.DataFrame:
     return FIXED.judge(scored(told, games), lead)
 
 
-def can_play(told: pd.DataFrame, games: Games) -> Gate:
+def can_play(beats_fixed: pd.DataFrame) -> Gate:
     """A level describes reasoning only in a model that does better than a fixed answer."""
-    return lacking(beats_fixed_answer(told, games), "not shown to beat a fixed answer")
+    return lacking(beats_fixed, "not shown to beat a fixed answer")
 
 
 def best_response_at_any_depth(told: pd.DataFrame, games: Games) -> pd.DataFrame:

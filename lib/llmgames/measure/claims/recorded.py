@@ -51,14 +51,15 @@ def first_study(runs: Runs, designs: Designs, models: Sequence[Any]) -> pd.DataF
     games = {name: design.conditions[0].game for name, design in designs.items()}
     told = pd.concat([runs[name] for name in TOLD], ignore_index=True)
     asked = told.groupby("model")["design"].transform("nunique")
-    gate, able = on_depth.can_play(told, games), on_depth.goes_deeper(told, games)
+    fixed = on_depth.beats_fixed_answer(told, games)
+    gate, able = on_depth.can_play(fixed), on_depth.goes_deeper(told, games)
     told, contest, wide = told[asked == len(TOLD)], games["opponent_beauty"], games["traced_beauty"]
     expert = runs["opponent_money"].query("opponent_type == 'expert'")
     reworded = wording_effects(
         depth.with_levels(runs["opponent_surface"], contest), "level", "opponent_type"
     )
     judged = [
-        on_depth.beats_fixed_answer(told, games),
+        fixed[fixed["model"].isin(told["model"])],
         on_depth.best_response_at_any_depth(told, games),
         on_depth.tokens_do_not_predict(told, games, gate),
         noted(

@@ -70,11 +70,13 @@ class Claim:
             warnings.simplefilter("always")
             found = measure(own)
             uneven = any(issubclass(each.category, UnevenLoss) for each in caught)
-            arms = {name: measure(rows) for name, rows in under_each_arm(own)}
+            parts, empty = dict(under_each_arm(own)), np.isnan(found.estimate)
+            obstacle = found.obstacle or ("" if empty else unmet)
+            arms = {name: measure(rows) for name, rows in parts.items() if not (obstacle or empty)}
         result, notes = self.verdict(found), ["unusable replies differ by level"] * uneven
-        if found.obstacle or (unmet and not np.isnan(found.estimate)):
-            result, notes = UNTESTABLE, [found.obstacle or unmet]
-        elif np.isnan(found.estimate):
+        if obstacle:
+            result, notes = UNTESTABLE, [obstacle]
+        elif empty:
             notes = ["too few valid replies"]
         elif opposed := self._opposed(arms | {"on average": found}):
             result, notes = DEPENDS, [opposed]
@@ -93,7 +95,7 @@ class Claim:
             "verdict": result,
             "note": "; ".join(notes),
             "wording": said,
-            "arms": len(arms) or 1,
+            "arms": len(parts) or 1,
         }
 
     def _opposed(self, results: Mapping[str, Found]) -> str:
