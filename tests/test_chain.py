@@ -110,6 +110,36 @@ def test_a_recalled_notebook_runs_once_and_again_only_when_it_is_stale(folder):
     assert in_plain_kernel(folder, "a_reader") == ("(5, 19)", None)
 
 
+def test_a_file_that_a_notebook_leaves_open_is_whole(folder):
+    write(
+        folder,
+        "own",
+        "class Notes:\n    file = open('../notes.txt', 'w')",
+        "Notes.file.write('abc')",
+    )
+    assert llmgames(folder, "paper").returncode == 0
+    assert (folder / "notes.txt").read_text() == "abc"
+
+
+def test_a_parameter_that_equals_its_default_leaves_the_notebook_as_it_is(folder):
+    """Else 2.0 for 2 could reach a prompt, and its replies would be bought again."""
+    write(folder, "own", "open('../n.txt', 'w').write(repr(n))")
+    assert llmgames(folder, "paper", "-p", "n=2.0").returncode == 0
+    assert (folder / "n.txt").read_text() == "2"
+
+
+def test_the_printed_command_names_a_recorded_model_that_collect_would_pass_over(folder, server):
+    with (folder / "data/models.toml").open("a") as roster:
+        roster.write(f'[added]\nid = "openai/added"\napi_base = "{server.url}/v1"\n')
+    write(folder, "own", "ours = lg.Study(models or ['added'])", run("d"))
+    for lacking in ("added", "mine"):
+        shown, _ = in_plain_kernel(folder, "own")
+        (command,) = re.findall("`llmgames (.*?)`", shown)
+        assert command == f"collect --design d --models {lacking}"
+        assert llmgames(folder, *shlex.split(command)).returncode == 0
+    assert "Missing" not in in_plain_kernel(folder, "own")[0] and len(server.seen) == 4
+
+
 def test_notebooks_that_recall_each_other_are_an_error_and_no_hang(folder):
     write(folder, "one", "ours.recall('two')")
     write(folder, "two", "ours.recall('one')")

@@ -33,6 +33,7 @@ THINKING = re.compile(
     | <\|channel\|>analysis<\|message\|> | <\|start_thinking\|>""",
     re.IGNORECASE | re.VERBOSE,
 )
+MARKED = re.compile("[<[◁]")  # how every marker of thinking starts, and far quicker to look for
 SPECIAL_TOKEN = re.compile(r"<\|\w{1,30}\|>")
 RESPONSE, ANSWER = (
     re.compile(rf"<\s?(/?)\s?{tag}\s?>", re.IGNORECASE) for tag in ("response", "answer")
@@ -73,6 +74,8 @@ def parse(
 
 def split_thinking(reply: str) -> tuple[str, str, bool]:
     """The answer, the thinking, and whether the reply ends while still thinking."""
+    if not MARKED.search(reply):
+        return reply, "", False
     answer: list[str] = []
     thoughts: list[str] = []
     thinking, position = False, 0

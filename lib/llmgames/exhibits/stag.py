@@ -111,9 +111,8 @@ def conditions(
                 zorder=0,
                 label=f"people's gap: {100 * (high - low):.1f} points, lower for pair",
             )
-            ax.set_title(
-                f"{ax.get_title()}: span {100 * (rows['estimate'].max() - rows['estimate'].min()):.0f} points"
-            )
+            span = 100 * (rows["estimate"].max() - rows["estimate"].min())
+            ax.set_title(f"{ax.get_title()}: span {span:.1f} points")
     return finish(canvas, figure, x_label, table)
 
 

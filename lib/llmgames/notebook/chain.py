@@ -21,7 +21,7 @@ from ..errors import InputError, TooLittleData
 from ..play.keys import canonical, digest
 from ..play.log import LEDGER
 from ..play.log_files import files_under
-from .parameters import defaults, read
+from .parameters import defaults, literal, read
 from .stage import Stage
 
 BUILD = "LLMGAMES_BUILD"
@@ -66,7 +66,7 @@ class Chain:
         """The settings that this notebook takes, and that differ from its own."""
         known = self.build.defaults.get(path.stem) or written_defaults(path)
         taken = (pair for pair in (self.build.parameters | settings).items() if pair[0] in known)
-        return {name: value for name, value in taken if repr(value) != known[name]}
+        return {name: value for name, value in taken if value != literal(known[name])}
 
     def stage_of(self, path: Path, settings: dict[str, Any]) -> Stage:
         variant = self.given(path, settings) | ({"only": True} if self.build.only else {})

@@ -16,11 +16,13 @@ from ..exhibits.writing import write_whole
 from .parameters import read
 
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}  # notebooks run side by side
-# Imports and replays make millions of objects that last. Each collection would visit them all,
-# and a kernel collects several times as it exits.
+# Imports and replays make millions of objects that last, and that each collection would visit.
+# The libraries' are set aside before the first cell. A notebook's own must not be: it may leave a
+# file for the last collection to close.
 SELDOM_GC = [
     "--IPKernelApp.exec_lines=__import__('gc').set_threshold(100_000)",
-    "--IPKernelApp.exec_lines=__import__('atexit').register(__import__('gc').freeze);",
+    "--IPKernelApp.exec_lines=__import__('llmgames'), __import__('seaborn');",
+    "--IPKernelApp.exec_lines=__import__('gc').freeze()",
 ]
 
 
@@ -53,6 +55,7 @@ def execute(
             kernel_name="python3",
             language="python",
             progress_bar=False,
+            start_timeout=600,
             request_save_on_cell_execute=False,
             kernel_manager_class=own_kernel(path.parent, variables),
         )

@@ -28,6 +28,7 @@ class Replay:
     recordings: dict[str, Recording] = field(default_factory=dict)
     models: list[Model] = field(default_factory=list)  # those that its exhibits draw
     wanted: list[tuple[Design, Player]] = field(default_factory=list)  # what `collect` would buy
+    unwanted: list[tuple[Design, Model]] = field(default_factory=list)  # what it would if told to
     owed: Counter[str] = field(default_factory=Counter)  # decisions, by model
     broken: bool = False  # whether something is missing that `paper` cannot do without
     own_prompts: list[str] = field(default_factory=list)
@@ -88,6 +89,8 @@ class Replayer:
         found.owed.update(missing)
         if model in self.added or not self.added:
             found.wanted.append((design.settled(), model))
+        elif missing:
+            found.unwanted.append((design.settled(), model))
         if missing and not self.added:  # an arm that was never begun is marked, not required
             begun = {design.arms[0], *arms_of(design, played)}
             found.broken |= bool(begun & arms_of(design, (m for m in asked if not m.over)))

@@ -2,8 +2,6 @@
 
 import os
 import re
-import shlex
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from html import escape
@@ -12,15 +10,14 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from IPython.core.getipython import get_ipython
-from IPython.display import HTML, Markdown, display
+from IPython.display import HTML, Markdown
 from matplotlib.figure import Figure
 
 from .. import home
 from ..design.design import Design
 from ..design.factors import Total, count
 from ..design.prompt import Prompt
-from ..errors import InputError, MissingRepliesError, unknown
+from ..errors import InputError, unknown
 from ..exhibits import catalogue
 from ..exhibits.effects import curve
 from ..exhibits.folder import Folder
@@ -30,9 +27,10 @@ from ..games.players import Script
 from ..models.model import Model
 from ..models.roster import look_up, read_roster
 from ..play.log import home_log
-from ..play.match import matches_of, models_in, player_named
+from ..play.match import player_named
 from . import imports
 from .chain import Build, Chain
+from .missing import Names, Notice
 from .parameters import find
 from .replaying import Replay, Replayer, weighs
 from .writer import Writer
@@ -144,15 +142,15 @@ class Study:
     def recall(self, notebook: str) -> dict[str, pd.DataFrame]:
         """Another notebook's decisions, by design. It runs first if they are missing or stale."""
         prompts = self._prompts and str(self._prompts)
-        settings: dict[str, Any] = {"models": self._names(), "prompts": prompts}
+        settings: dict[str, Any] = {"models": self._names(self._added), "prompts": prompts}
         settings |= {"size": self._size, "trials": self._trials}
         (path,) = find(self.root, [notebook])
         replays = self._chain.recall(path, settings).replays()
         self._take(replays, path.stem)
         return {replay.design.name: replay.decisions for replay in replays}
 
-    def _names(self) -> list[str | dict[str, Any]]:
-        names = list(map(self._name, self._added))
+    def _names(self, models: Sequence[Model]) -> Names:
+        names = list(map(self._name, models))
         return [name for place, name in enumerate(names) if name not in names[:place]]
 
     def _name(self, model: Model) -> str | dict[str, Any]:
@@ -167,45 +165,18 @@ class Study:
 
     def _take(self, replays: Sequence[Replay], notebook: str | None) -> str | None:
         """Learn of these replays, and say in one line what they lack."""
-        owed = Counter[str]()
         for replay in replays:
             self._writer.learn(replay)
             self._asked |= {model.name for model in replay.models}
             self.designs[replay.design.name] = replay.design
-            owed.update(replay.owed)
-        if not owed:
-            return None
-        designs = [replay.design.name for replay in replays if replay.owed]
-        counts = ", ".join(f"{n:,} replies of {name}" for name, n in owed.items())
-        command = self._command([notebook] if notebook else ["--design", designs[0]])
-        line = f"Missing for {', '.join(designs)}: up to {counts}."
-        jobs = (matches_of(design.with_trials(1), by) for r in replays for design, by in r.wanted)
-        mine = [model for job in jobs for model in models_in(job) if model.name in owed]
-        line += f" Save the notebook, then run `{command}`" if mine else " Collect them by --models"
-        line += (
-            ", with `--budget USD`."
-            if any(m.may_charge or any(m.price or ()) for m in mine)
-            else "."
-        )
-        if get_ipython() is None and any(replay.broken for replay in replays):
-            raise MissingRepliesError(line)
-        style = "background:#fff3cd;color:#000;padding:.4em"
-        page = re.sub("`(.*?)`", r"<code>\1</code>", escape(line))
-        if get_ipython():
-            display({"text/plain": line, "text/html": f'<p style="{style}">{page}</p>'}, raw=True)
-        else:
-            print(line)
-        return line
+        return Notice(self._options(), self._added, self._names).give(replays, notebook)
 
-    def _command(self, target: list[str]) -> str:
-        names = [name for name in self._names() if isinstance(name, str)]
-        words = ["llmgames", "collect", *target]
-        words += ["--models", ",".join(names)] if names and names == self._names() else []
-        words += ["--prompts", str(self._prompts)] if self._prompts else []
+    def _options(self) -> list[str]:
+        """This study's settings but for its models, as a command takes them."""
+        words = ["--prompts", str(self._prompts)] if self._prompts else []
         words += ["--size", self._size] if self._size != "shipped" else []
         given = self._chain.build.parameters | ({"trials": self._trials} if self._trials else {})
-        pairs = [word for name, value in given.items() for word in ("-p", f"{name}={value}")]
-        return shlex.join(words + pairs)
+        return words + [word for name, value in given.items() for word in ("-p", f"{name}={value}")]
 
     def example(self, data: pd.DataFrame, **labels: Any) -> dict[str, Any] | None:
         """One real request and reply from `data`, from a cell with these labels."""

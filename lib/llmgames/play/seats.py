@@ -1,6 +1,5 @@
 """One seat's decision at one stage: a script's answer, a sampled reply, or a draw from probabilities."""
 
-import re
 import warnings
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -33,7 +32,6 @@ from .keys import Request
 from .log import Log, Reply
 
 Player = Model | Script
-MARKED = re.compile("[<[◁]")  # how every marker of thinking starts
 TOP = {"temperature": 1.0, "logprobs": True, "top_logprobs": 20}
 
 
@@ -180,9 +178,7 @@ class Seat:
         disputed = reply.move is not None and reply.move != (reading.choice, reading.status)
         if reply.move and disputed and self.builds:
             reading = Reading(*reply.move)
-        thinking = (
-            reply.reasoning or (MARKED.search(reply.text) and split_thinking(reply.text)[1]) or None
-        )
+        thinking = reply.reasoning or split_thinking(reply.text)[1] or None
         return Decision(
             reading, reply.text, thinking, reply.tokens, disputed=disputed, rivals=reply.rivals
         )

@@ -1,0 +1,69 @@
+"""Saying in one line which replies a notebook lacks, and the command that buys them."""
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+from IPython.core.getipython import get_ipython
+from IPython.display import display
+
+from ..design.design import Design
+from ..errors import MissingRepliesError
+from ..models.model import Model
+from ..play.match import matches_of, models_in
+from ..play.seats import Player
+from .replaying import Replay
+
+Names = list[str | dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Notice:
+    """`options` are a study's own, but for its models. `names` gives those as commands know them."""
+
+    options: Sequence[str]
+    added: Sequence[Model]
+    names: Callable[[Sequence[Model]], Names]
+
+    def give(self, replays: Sequence[Replay], notebook: str | None) -> str | None:
+        """Show the line, if anything is missing. A program, where nobody would see it, stops."""
+        if (line := self.line(replays, notebook)) is None:
+            return None
+        if get_ipython():
+            page = re.sub("`(.*?)`", r"<code>\1</code>", escape(line))
+            page = f'<p style="background:#fff3cd;color:#000;padding:.4em">{page}</p>'
+            display({"text/plain": line, "text/html": page}, raw=True)
+        elif any(replay.broken for replay in replays):
+            raise MissingRepliesError(line)
+        else:
+            print(line)
+        return line
+
+    def line(self, replays: Sequence[Replay], notebook: str | None) -> str | None:
+        if not (owed := sum((replay.owed for replay in replays), Counter[str]())):
+            return None
+        designs = [replay.design.name for replay in replays if replay.owed]
+        counts = ", ".join(f"{n:,} replies of {name}" for name, n in owed.items())
+        line = f"Missing for {', '.join(designs)}: up to {counts}."
+        wanted = asked([pair for replay in replays for pair in replay.wanted], owed)
+        # Once the added models are whole, `collect` buys for others only if it is told to.
+        others = [] if wanted else [pair for replay in replays for pair in replay.unwanted]
+        names = self.names([model for _, model in others] or self.added)
+        words = ["llmgames", "collect", *([notebook] if notebook else ["--design", designs[0]])]
+        if names and all(isinstance(name, str) for name in names):
+            words += ["--models", ",".join(map(str, names))]
+        elif others:
+            return f"{line} To collect them, add those models to `models`."
+        paid = any(m.may_charge or any(m.price or ()) for m in wanted + asked(others, owed))
+        line += f" Save the notebook, then run `{shlex.join([*words, *self.options])}`"
+        return line + (", with `--budget USD`." if paid else ".")
+
+
+def asked(pairs: Sequence[tuple[Design, Player]], owed: Mapping[str, int]) -> list[Model]:
+    """The models that owe replies when these players play these designs."""
+    jobs = (matches_of(design.with_trials(1), player) for design, player in pairs)
+    return [model for job in jobs for model in models_in(job) if model.name in owed]
