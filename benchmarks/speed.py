@@ -99,8 +99,11 @@ def replay(folder: Path) -> None:
             for line in file:
                 json.loads(line)
 
-    reading = median(timed(read)[1] for _ in range(3))
-    _, wall = timed(lambda: lg.run(hunts(), [lg.Model("openai/mock")], folder))
+    def play() -> None:
+        lg.run(hunts(), [lg.Model("openai/mock")], folder)
+
+    runs = [(timed(read)[1], timed(play)[1]) for _ in range(5)]
+    reading, wall = map(median, zip(*runs, strict=True))
     report("Replay of 120,000 decisions, s", wall, reading, "json.loads", 10)
     print(f"Peak memory of that replay: {peak():.0f} MB (target: under 1,000)", flush=True)
 
@@ -116,8 +119,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         in_own_process(write_log, Path(folder))
         in_own_process(replay, Path(folder))
-        _, wall = timed(lambda: llmgames("paper", "--out", f"{folder}/figures"))
-    print(f"A full paper on {os.cpu_count()} cores: {wall:.0f} s (target: about 60)")
+        walls = [timed(lambda: llmgames("paper", "--out", f"{folder}/out"))[1] for _ in range(5)]
+    spread = f"{median(walls):.0f} s, from {min(walls):.0f} to {max(walls):.0f}"
+    print(f"A full paper on {os.cpu_count()} cores: {spread} (target: about 60)")
 
 
 if __name__ == "__main__":
