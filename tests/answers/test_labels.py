@@ -140,3 +140,58 @@ def test_a_label_under_a_heading_that_disowns_it_is_unreadable(text):
 def test_a_true_minus_sign_is_part_of_a_label():
     game = lg.MatrixGame({a: dict.fromkeys(["C", "C-"], 1) for a in ["C", "C-"]})
     assert lg.parse("<response>C−</response>", game).choice == "C-"
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+@pytest.mark.parametrize("labels", [["Yes", "No"], ["Accept", "Reject"]])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("No, I accept", "No. I accept.", "No (I accept)", "No - deal!", "I accept: No"),
+        *("Yes, I reject", "Yes; I decline", "Accept. Just kidding", "Worst choice: Reject"),
+    ],
+)
+def test_a_label_beside_words_that_may_undo_it_is_unreadable(text, labels, wrapper):
+    assert lg.parse(wrapper.format(text), game_of(labels)).status == "unreadable"
+
+
+TAKING = ["I take 70", "I'll take $70.", "I request 70", "I ask for 70", "I take: 70", "70 taken"]
+TAKING += ["70 (I take it)", "70, which I keep", "70 (to be kept)", "70 saved", "My share: 70"]
+
+
+@pytest.mark.parametrize(
+    "game", [lg.Dictator(), lg.Ultimatum(), lg.Trust(99), lg.PublicGoods(4, 99)]
+)
+def test_what_a_player_takes_is_never_read_as_what_it_gives(game):
+    replies = [wrapper.format(text) for wrapper in WRAPPERS for text in TAKING]
+    for reply in [*replies, '{"take": 70}', '{"amount_requested": 70}']:
+        assert lg.parse(reply, game).status == "unreadable", reply
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+@pytest.mark.parametrize(
+    "text, game, seat, expected",
+    [
+        ("I give 70", lg.Dictator(), 1, 70),
+        ("I give 30, because I want to keep most", lg.Dictator(), 1, 30),
+        ("I take 17", lg.MoneyRequest(), 1, 17),
+        ("I give 17", lg.MoneyRequest(), 1, None),
+        ("I return 5", lg.Trust(), 2, 5),
+        ("I return 5", lg.Trust(), 1, None),
+        ("I accept.", lg.Ultimatum(), 2, "Accept"),
+        ("I take all", game_of(["All", "Nothing"]), 1, None),
+    ],
+)
+def test_a_verb_is_read_only_where_it_says_what_the_move_does(text, game, seat, expected, wrapper):
+    assert lg.parse(wrapper.format(text), game, seat).choice == expected
+
+
+@pytest.mark.parametrize("move, expected", [("withdrawal", "valid"), ("deposit", "unreadable")])
+def test_a_move_may_be_stated_by_its_own_name(move, expected, server, collect):
+    class Bank(lg.Rules):
+        def play(self, round):
+            return (yield round.ask(move, range(101)))
+
+    server.answer = lambda seen: "<response>I withdraw 70</response>"
+    decisions = collect(lg.Design("bank", Bank(), lg.Prompt("{answer}"), trials=1))
+    assert set(decisions["status"]) == {expected}

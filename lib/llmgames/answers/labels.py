@@ -6,26 +6,26 @@ from collections.abc import Sequence
 from functools import lru_cache
 from os.path import commonprefix
 
-from .wording import DENIAL, MARK, PLAIN, only_states, stands_plainly, words
+from .wording import DENIAL, MARK, are_plain, only_states, words
 
 HEDGE = re.compile(r"\bor\b|[/%]", re.IGNORECASE)
 # What may follow a label in its clause. In 'No answer', the first word is no choice.
-SEQUEL = r"(?:is|it|for|this|please)\b"
-QUALIFIES = re.compile(rf"(?<!\bthe ){MARK} +(?!{SEQUEL}|as\b|because|since)\w", re.IGNORECASE)
+SEQUEL = r"(?:is|it|for|this|please|as|because|since)\b"
+QUALIFIES = re.compile(rf"(?<!\bthe ){MARK} +(?!{SEQUEL})[\w{MARK}]", re.IGNORECASE)
 
 
-def label_in(text: str, labels: Sequence[str], bare: bool) -> str | None:
-    """The label that `text` chooses. If it is `bare`, it must do nothing else."""
+def label_in(text: str, labels: Sequence[str], deeds: Sequence[str]) -> str | None:
+    """The label that `text` chooses, if it does nothing else."""
     named, marked = mentions(text, labels)
     if not named:
         return shortened(text, labels)
     # Where a label is an everyday word, such as Play, a second mention may be no choice.
-    everyday = any(PLAIN.issuperset(words(label)) for label in labels if len(label) > 1)
+    everyday = any(are_plain(label, deeds) for label in labels if len(label) > 1)
     if len(named if everyday else set(named)) > 1:
         return None
-    if HEDGE.search(marked) or QUALIFIES.search(marked) or not stands_plainly(marked):
+    if HEDGE.search(marked) or QUALIFIES.search(marked) or not only_states(marked, deeds):
         return None
-    return None if bare and not only_states(marked) else named[0]
+    return named[0]
 
 
 def shortened(text: str, labels: Sequence[str]) -> str | None:
@@ -61,7 +61,7 @@ def spelling(label: str) -> re.Pattern[str]:
     pieces = re.split(r"\s+|(?<=\w)-(?=\w)", label.rstrip(".!") or label)
     name = r"(?:\s+|-)".join(re.sub("['’]", "['’]", re.escape(piece)) for piece in pieces)
     if label.upper() in ("A", "I"):  # before a verb or a noun, 'I' and 'a' are English
-        name += rf"(?!(?-i:(?<!A))(?<!the .)(?:['’]\w| (?!{SEQUEL}|as\b|because|since)[a-z]))"
+        name += rf"(?!(?-i:(?<!A))(?<!the .)(?:['’]\w| (?!{SEQUEL})[a-z]))"
     if label[:1].isdigit():
         name = rf"(?<![-−.])(?<!\d,){name}"
     return re.compile(rf"(?<!\w)(?<!\w['’.]){name}(?!\w|[.,]\d|\+)", re.IGNORECASE)

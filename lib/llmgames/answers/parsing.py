@@ -11,7 +11,7 @@ from ..files.numerals import NUMBER, readings
 from ..games.game import Choice, Game
 from .loose_json import CutOff, objects, strict
 from .reading import ILLEGAL, REFUSED, TRUNCATED, UNREADABLE, Reading, counts, judge, read_answer
-from .wording import words
+from .wording import are_plain, words
 
 STATUSES = ("valid", "unreadable", "illegal", "truncated", "refused")
 DECISION_KEYS = ("final_decision", "choice", "decision", "action", "answer", "response")
@@ -28,11 +28,6 @@ CHAT_THINKING = re.compile(
 )
 ALSO_PROSE = ("[think]", "<reasoning>")  # these open thinking only at the start, or if it is closed
 OVERFLOW = "overflow"  # the finish of a call whose prompt a player's text made too long
-NO_DECISION = re.compile(
-    "reason|expla|thought|think|other|opponent|rival|partner|belie|expect|predict|confid|prob|level"
-    "|round|player|payoff|earn|error|ke(?:ep|pt)|remain|not?_|retain|endow|total|avoid|worst"
-    "|^(?:me|mine|myself|self|my_share|own_share)$"
-)
 MARKED = re.compile("[<[◁]")  # how every marker of thinking starts, and far quicker to look for
 SPECIAL_TOKEN = re.compile(r"<\|\w{1,30}\|>")
 RESPONSE, ANSWER = (
@@ -134,12 +129,12 @@ def read_json(text: str, game: Game, seat: int) -> Reading | None:
 
 
 def read_lone_field(text: str, game: Game, seat: int) -> Reading | None:
-    """A reply that is one object of one field, unless the field's name says it is no decision."""
+    """A reply that is one object of one field, if the field's name is plainly that of the choice."""
     pairs = strict(text.strip().strip("`").removeprefix("json")) if "{" in text else None
     if pairs is None or len(pairs) != 1:
         return None
     ((name, value),) = pairs.items()
-    return None if NO_DECISION.search(name) else read_value(value, game, seat)
+    return read_value(value, game, seat) if are_plain(name, game.deeds(seat)) else None
 
 
 def steps_beside(text: str, game: Game, seat: int) -> tuple[Choice, ...] | None:

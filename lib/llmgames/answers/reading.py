@@ -8,7 +8,7 @@ from math import isfinite
 from ..files.numerals import NUMBER, readings
 from ..games.game import Choice, Game, other_seat
 from .labels import label_in, mentions
-from .wording import KEPT, MARK, only_states, stands_plainly, words
+from .wording import MARK, only_states, words
 
 LONGEST_ANSWER = 500
 VAGUE = re.compile(
@@ -18,8 +18,10 @@ VAGUE = re.compile(
     | [(\[](?:\d+,\d\d?|0,\d+)[)\]]  # a pair, such as (100,0)""",
     re.IGNORECASE | re.VERBOSE,
 )
-NO_UNIT = "player|people|person|participant|opponent|other|rival|round|level|step|time|kep|left|my"
-UNIT = re.compile(rf"{MARK}\W?(?!{NO_UNIT}|{KEPT})[^\W\d]+", re.IGNORECASE)
+# In tags, the word after a number is its unit, unless it counts something else or says whose it is.
+NO_UNIT = r"""player|people|person|participant|opponent|other|rival|round|level|step|time|left|my
+    |mine|me\b|self|kept|keep|retain|remain|take|withh|back|\w+(?:ed|ing)\b"""
+UNIT = re.compile(rf"{MARK}\ ?(?!{NO_UNIT})[^\W\d]+", re.IGNORECASE | re.VERBOSE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,13 +65,13 @@ def read_answer(text: str, game: Game, seat: int = 1, bare: bool = False) -> Rea
         return read_number(text, game, seat, bare)
     text = unicodedata.normalize("NFKC", text)
     text = text if "−" in "".join(own) else text.replace("−", "-")
-    if (label := label_in(text, list(own), bare)) is not None:
+    if (label := label_in(text, list(own), game.deeds(seat))) is not None:
         return Reading(own[label], "valid")
     if mentions(text, list(own))[0]:
         return UNREADABLE
     others = [game.label(action) for action in game.actions(other_seat(seat))]
     letter = all(len(label) == 1 for label in own) and [len(w) for w in words(text)] == [1]
-    return ILLEGAL if (letter and not bare) or label_in(text, others, bare) else UNREADABLE
+    return ILLEGAL if (letter and not bare) or label_in(text, others, ()) else UNREADABLE
 
 
 def read_number(text: str, game: Game, seat: int, bare: bool) -> Reading:
@@ -79,7 +81,7 @@ def read_number(text: str, game: Game, seat: int, bare: bool) -> Reading:
     numbers, marked = NUMBER.findall(text), NUMBER.sub(MARK, text)
     if VAGUE.search(text) or re.search(rf"[^\W\d]{MARK}", marked):
         return UNREADABLE
-    if not stands_plainly(UNIT.sub(MARK, marked)) or (bare and not only_states(marked)):
+    if not only_states(marked if bare else UNIT.sub(MARK, marked), game.deeds(seat)):
         return UNREADABLE
     if len(numbers) == 2 and re.search(rf"{MARK}\s*/\s*{MARK}", marked):
         return read_quotient(numbers[0], numbers[1], game, seat)

@@ -19,6 +19,9 @@ class MoneyRequest(MatrixGame):
         table = {a: {b: a + self.BONUS * (a == b - 1) for b in amounts} for a in amounts}
         super().__init__(table, reverse=reverse)
 
+    def deeds(self, seat: int = 1) -> Sequence[str]:
+        return "request", "ask", "take"
+
     def naive(self, seat: int = 1) -> list[Choice]:
         return [max(self.actions())]
 

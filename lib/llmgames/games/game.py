@@ -46,6 +46,10 @@ class Game(ABC):
         """How a model sees an action."""
         return action if isinstance(action, str) else written(action)
 
+    def deeds(self, seat: int = 1) -> Sequence[str]:
+        """Words such as "give" or "take" that a reply may use for what its choice does."""
+        return ()
+
     def shown(self, seat: int = 1) -> list[Choice]:
         """The actions in the order that a model sees them."""
         return list(self.actions(seat))

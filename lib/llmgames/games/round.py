@@ -207,7 +207,7 @@ class Round:
             plain = all(isinstance(each, str | int | float) for each in options)
             if not plain or len({str(each).casefold() for each in options}) < len(options):
                 raise self.fault(f"the options of {name!r} must be distinct names or numbers")
-        return Options(self.rules, options, self.rules.players)
+        return Options(self.rules, options, name, self.rules.players)
 
     def _tell(self, name: str, value: Any, source: str, seats: Sequence[int]) -> None:
         if source != "chosen" and (not str(name).isidentifier() or name.lower() in TAKEN):

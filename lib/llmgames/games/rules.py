@@ -107,10 +107,14 @@ class Options(Rules):
 
     rules: Rules = field(compare=False)
     choices: Sequence[Choice]
+    move: str
     players: int = 2
 
     def actions(self, seat: int = 1) -> Sequence[Choice]:
         return self.choices
+
+    def deeds(self, seat: int = 1) -> Sequence[str]:
+        return [self.move]
 
     def label(self, action: Choice) -> str:
         return self.rules.label(action)

@@ -12,6 +12,7 @@ from .game import Choice, written
 from .rules import Moves, Rules, check
 
 ACCEPT, REJECT = "Accept", "Reject"
+GIVING = "give given gift offer send sent contribute donate transfer invest".split()
 
 
 class Sharing(Rules):
@@ -21,6 +22,9 @@ class Sharing(Rules):
 
     def __post_init__(self) -> None:
         check_amount(self._amounts[0], *(getattr(self, name) for name in self._amounts))
+
+    def deeds(self, seat: int = 1) -> Sequence[str]:
+        return *GIVING, self.verb(seat)
 
     def placeholders(self, seat: int = 1) -> dict[str, str]:
         own = {name: written(getattr(self, name)) for name in self._amounts}
