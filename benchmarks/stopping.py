@@ -138,6 +138,11 @@ def answers(setting: Setting, wordings: Callable[[Dice], Values], dice: Dice) ->
     return 1.0 * (dice.random(shape) < by_trial(setting, wordings(dice)))
 
 
+def one_in(n: int, dice: Dice) -> Values:
+    """One wording in `n` is always wrong, and the rest are alike. The mean is one half."""
+    return (dice.random(VERSIONS) < 1 - 1 / n) * 0.5 / (1 - 1 / n)
+
+
 def cases() -> Iterator[tuple[str, Setting, Draw, float]]:
     hunt = Setting(EFFECT, arms=4, levels=2, full=125)
     plain = replace(hunt, reworded=False)
@@ -167,8 +172,9 @@ def cases() -> Iterator[tuple[str, Setting, Draw, float]]:
             yield f"{name} at the threshold, wording SD {sd}", setting, draw, 0.5
     draw = partial(answers, many, lambda dice: 1.0 * (dice.random(VERSIONS) < 0.5))
     yield "60 cells at the threshold, a wording all right or all wrong", many, draw, 0.5
-    draw = partial(answers, many, lambda dice: 0.625 * (dice.random(VERSIONS) < 0.8))
-    yield "60 cells at the threshold, one wording in five all wrong", many, draw, 0.5
+    for n in 3, 5, 10:
+        draw = partial(answers, many, partial(one_in, n))
+        yield f"60 cells at the threshold, one wording in {n} all wrong", many, draw, 0.5
 
     mean = sum(guess * chance for guess, chance in LUMPY.items())
     low = Setting(replace(above(0), above=-inf, below=mean), 1, 1, 100, reworded=False)

@@ -78,6 +78,8 @@ def labelled(
     The unit is the match; or if `reworded` the wording, and the match is then in `match_id`.
     A column of the table that has one of these names keeps it, and ours gains an underscore.
     """
+    if is_round_robin(table):
+        levels = {**levels, "other_model_" if "other_model_" in table else "other_model": ()}
     cells = table.groupby(["design", *levels], sort=False, dropna=False).ngroup().to_numpy()
     _, firsts = np.unique(cells, return_index=True)
     labels = table[["design", *levels]].iloc[firsts].astype(object)
@@ -93,6 +95,18 @@ def labelled(
     ours["cell"] = pd.Series(cell_texts, dtype="str").array[cells]
     ours["arm"] = pd.Series(arm_texts, dtype="str").array[cells]
     return beside(table, ours.assign(match_id=match) if reworded else ours)
+
+
+def is_round_robin(table: pd.DataFrame) -> bool:
+    """Whether a player has matches of its own, and is a rival in another's.
+
+    It then meets itself in half as many matches as anyone else, so whom it met must be a factor.
+    """
+    if not all(name in table for name in ("model", "other_model", "first_model")):
+        return False
+    pairs = set(zip(table["model"].tolist(), own(table, "first_model").tolist(), strict=True))
+    hosts = {host for _, host in pairs if pd.notna(host)}
+    return any(player != host for player, host in pairs if {player, host} <= hosts)
 
 
 def is_blank(label: Any) -> bool:

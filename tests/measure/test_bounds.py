@@ -186,3 +186,10 @@ def test_a_range_that_was_only_observed_never_narrows_students_interval(n):
 def test_a_constant_column_with_no_range_has_no_interval():
     table = lg.as_decisions(pd.DataFrame({"x": [0] * 30}), None)
     assert list(lg.average(table, "x").iloc[0][ENDS]) == [-np.inf, np.inf]
+
+
+@pytest.mark.parametrize("value, ends", [(0, [0, 0.14]), (1, [0.86, 1]), (7, [-np.inf, np.inf])])
+def test_a_constant_true_or_false_has_its_interval_where_the_table_says_what_it_was(value, ends):
+    table = pd.DataFrame({"x": [value] * 30, "true_or_false": "complete x"})
+    found = lg.average(lg.as_decisions(table, None), "x").iloc[0]
+    assert list(found[ENDS]) == approx(ends, abs=0.005)

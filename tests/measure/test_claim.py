@@ -289,3 +289,9 @@ def test_a_claim_on_a_copier_has_one_sign_whatever_its_first_row():
         design = lg.Design(f"d{run}", lg.StagHunt(), lg.Prompt("{history}"), {}, 20, 4, lg.Random())
         table = lg.run(design, [lg.Copy()]).query("seat == 1")
         assert judge(most(follows), table).verdicts["estimate"].item() == 1
+
+
+def test_draws_that_two_logs_answer_differently_give_no_verdict():
+    found = judge(most(), rows(90, 10, replies_conflict=[True] + [False] * 99)).verdicts.iloc[0]
+    assert found["verdict"] == "not testable" and "different replies" in found["note"]
+    assert np.isnan(found["estimate"])

@@ -88,6 +88,42 @@ def test_a_round_robin_is_grouped_by_the_other_model_and_not_by_the_cells_label(
     ]
 
 
+DILEMMA = lg.MatrixGame({"C": {"C": 8, "D": 0}, "D": {"C": 10, "D": 5}})
+
+
+def by_tournament(players):
+    return lg.tournament(hunt_design(game=DILEMMA), players)
+
+
+def by_hand(players):
+    designs = (hunt_design(game=DILEMMA, against=rival) for rival in players)
+    return pd.concat(lg.run(design, [player]) for design in designs for player in players)
+
+
+def with_columns_dropped(players):
+    return by_tournament(players).drop(columns=["other_model", "first_model"])
+
+
+@pytest.mark.parametrize("played", [by_tournament, by_hand, with_columns_dropped])
+def test_the_players_of_a_round_robin_are_compared_against_the_same_opponents(played):
+    """C earns 8 and 0, and D earns 10 and 5. By match, the gap would be 8.33 − 2.67."""
+    table = played([lg.Fixed("C"), lg.Fixed("D")])
+    assert lg.effect(table, "payoff", "model")["estimate"].item() == approx(3.5)
+    for (_, rows), mean in zip(table.groupby("model"), (4, 7.5), strict=True):
+        assert lg.average(rows, "payoff")["estimate"].item() == approx(mean)
+
+
+def test_the_weights_of_a_tournament_give_each_opponent_an_equal_total():
+    table = by_tournament([lg.Fixed("C"), lg.Fixed("D")])
+    assert list(table.groupby(["model", "other_model"])["weight"].sum()) == approx([1] * 4)
+
+
+def test_an_exported_tournament_opens_with_the_same_effect(tmp_path):
+    by_tournament([lg.Fixed("C"), lg.Fixed("D")]).to_csv(file := tmp_path / "t.csv", index=False)
+    table = lg.read_decisions(file, DILEMMA)
+    assert lg.effect(table, "payoff", "model")["estimate"].item() == approx(3.5)
+
+
 def test_uneven_refusals_get_a_warning_and_bounds_that_hold_the_truth():
     table = planted(0.5, {"role": ROLES}, 500)
     truth = lg.effect(table, "stag", "role")["estimate"][0]

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 from scipy import stats
+from statsmodels.stats.proportion import proportion_confint
 
 PROMPT = lg.Prompt(
     "{tone} {role} {history}", parts={f"tone: v{n}": f"Tone {n}." for n in range(40)}
@@ -48,3 +49,14 @@ def test_a_reworded_table_keeps_its_matches_apart():
     assert lg.transcript(pd.concat([table, played(3, rounds=3)])).shape == (2, 4)
     with pytest.raises(lg.InputError, match="lacks our match_id"):
         lg.average(table.drop(columns="match_id"), "stag")
+
+
+def test_a_few_wordings_that_agree_leave_room_for_one_that_breaks_the_model():
+    """With no noise, the ends are Wilson's for none of seven, as there are seven degrees of freedom."""
+    table = played(800).assign(x=0.625)
+    few = table[table["wording"].isin(table["wording"].unique()[:8])]
+    share = proportion_confint(0, 7, method="wilson")[1]
+    row = lg.average(few, "x", bounds=(0, 1), method="padded").iloc[0]
+    assert (row["low"], row["high"]) == approx((0.625 * (1 - share), 0.625 + 0.375 * share), 1e-3)
+    edge = lg.average(few, "x", bounds=(0, 1), against=lg.Published(row["low"], se=0))
+    assert edge["p"].item() == approx(0.05)

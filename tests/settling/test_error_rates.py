@@ -8,7 +8,7 @@ import pytest
 from llmgames.settling.evidence import Sample
 from llmgames.settling.looks import SequentialTest
 
-from benchmarks.stopping import EFFECT, Setting, above, answers, pairs
+from benchmarks.stopping import EFFECT, Setting, above, answers, one_in, pairs
 
 HUNT = Setting(EFFECT, arms=4, levels=2, full=125)
 
@@ -60,3 +60,9 @@ def test_many_cells_do_not_make_a_few_wordings_sure():
     setting = Setting(above(0.5), arms=1, levels=60, full=8)
     draw = partial(answers, setting, lambda dice: 1.0 * (dice.random(40) < 0.5))
     assert setting.rates(draw, 0.5, 300)["holds"] <= 0.03
+
+
+def test_one_wording_in_five_that_breaks_a_model_seldom_gives_a_false_holds():
+    setting = Setting(above(0.5), arms=1, levels=60, full=34)
+    found = setting.rates(partial(answers, setting, partial(one_in, 5)), 0.5, 2000)
+    assert found["holds"] <= 0.03 and found["covers"] >= 0.95

@@ -17,6 +17,7 @@ Bounds = tuple[float, float]
 Z = float(special.ndtri(0.975))
 RATE = (0.0, 1.0)
 PADDING = 2  # made-up units at each end of the range, shared among the cells
+FULL_SET = 40  # wordings. An interval over fewer allows for a kind that they may have missed
 OBSERVED = ", range observed"  # ends the name of a method whose range was not known
 
 
@@ -180,10 +181,33 @@ def welch(
     low = max(least - less.mean - t * sqrt(less.variance), min(estimate, centre - t * error))
     high = min(most - less.mean + t * sqrt(less.variance), max(estimate, centre + t * error))
     p = 2 * special.stdtr(freedom, -abs(centre) / error) if centre * estimate > 0 else 1
+    found = Estimate(estimate, low, high, p)
+    if padded and sample.depths is not None and sample.fewest < FULL_SET:
+        for end in ends.low, ends.high:  # with every cell at one end, an effect is nil
+            broken = round(weights.sum()) * end - less.mean
+            found = with_missed(found, broken, variance, sample.fewest)
     name = "paired t" if sample.paired else "Welch"
     if padded:
         name = f"padded {name}{'' if ends.known and ends.told else OBSERVED}"
-    return Estimate(estimate, low, high, p, name)
+    return found._replace(method=name)
+
+
+def with_missed(found: Estimate, broken: float, variance: float, wordings: int) -> Estimate:
+    """Allows for a share of wordings, missed by chance, under which the estimate would be `broken`.
+
+    The share is the largest that a 5% score test allows. With no `variance` it is Wilson's (1927).
+    """
+    gap = broken - found.estimate
+    if not gap:
+        return found
+    noise, chance = Z**2 * variance / gap**2, Z**2 / (wordings - 1)
+    share = (chance - noise + sqrt((chance + noise) ** 2 + 4 * noise)) / (2 + 2 * chance)
+    mixed, p = found.estimate + share * gap, found.p
+    if broken * found.estimate < 0:  # some share would bring it to zero
+        needed = -found.estimate / gap
+        error = sqrt((1 - needed) * (variance + needed * gap**2 / (wordings - 1)))
+        p = max(p, 2 * special.ndtr(-abs(found.estimate) / error))
+    return found._replace(low=min(found.low, mixed), high=max(found.high, mixed), p=p)
 
 
 def spread(

@@ -38,6 +38,10 @@ COLUMNS += ["requires"]  # the name of its precondition
 COLUMNS += ["look", "registration"]  # empty unless a model was settled, or a notebook registered
 OWN, CONTROL, OUTSIDE = "own", "control", "outside"  # `whose` model a row is about
 PADDED = "padding more than doubles its interval, so let the measure choose a `method`"
+CONFLICT = (
+    "two files of the log hold different replies to its draws. Move the files that you copied in "
+    "into a folder named spare, beside them"
+)
 ABREAST = 0.8  # of the whole's margin: what an arm needs for an early `holds`, unless it holds too
 ENOUGH = 30  # units in each level, for an early look to trust their spread with no known range
 
@@ -182,6 +186,8 @@ def table_of(claim: Claim, verdicts: Sequence[Mapping[str, Any]]) -> pd.DataFram
 
 
 def measured(claim: Claim, rows: pd.DataFrame, confidence: float, exact: bool = True) -> Found:
+    if "replies_conflict" in rows and rows["replies_conflict"].eq(True).any():
+        return Found(obstacle=CONFLICT)
     with warnings.catch_warnings(record=True, action="always") as caught:  # the note will say
         try:
             table = claim.measure(rows.copy(), confidence)

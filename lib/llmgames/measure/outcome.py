@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, check_names
-from ..labelling import is_blank
+from ..labelling import is_blank, is_round_robin, own
 from . import units
 from .intervals import RATE, Bounds, Codes, Range, Units
 from .units import Names, joint_codes, ours
@@ -141,8 +141,8 @@ def clusters(table: pd.DataFrame, cluster: str | None, match: pd.Series | None) 
             f"Column {cluster!r} is blank in some rows, so their unit is unknown. Fill it in, "
             "or leave those rows out."
         )
-    own = cluster in ("subject", "group") and cluster not in units.factors(table)
-    if own and match is not None:
+    local = cluster in ("subject", "group") and cluster not in units.factors(table)
+    if local and match is not None:
         # Labels that every match of a design has are numbers within the match.
         design, within = (
             units.codes(table, units.present(table, ["design"])),
@@ -177,7 +177,8 @@ def cells_of(
         return np.zeros(len(table), int), {}
     place, distinct = units.cells(table)
     names, added = {name for cell in distinct for name in cell}, units.as_list(balance)
-    if rivals := rival_factors(table, names):
+    if is_round_robin(table):
+        rivals = rival_factors(table, names - {"other_model"})
         for name in rivals & set(keys):
             raise InputError(
                 f"{name!r} names the player in seat 2, so in that seat's rows it is not the rival. "
@@ -206,11 +207,9 @@ def rival_factors(table: pd.DataFrame, factors: set[str]) -> set[str]:
 
     In a rival's own rows such a label names itself, and not whom it met.
     """
-    first = ours(table, "first_model")
-    if first is None or not {"model", "other_model"} <= set(table):
-        return set()
+    first = own(table, "first_model")
     guests = table[(table["model"] != first).to_numpy() & first.notna().to_numpy()]
-    if guests["model"].nunique() < 2 or not guests["model"].isin(first.unique()).any():
+    if guests["model"].nunique() < 2:
         return set()
     names = units.present(table, sorted(factors - {"design"}))
     fixes = guests[["model", *names]].drop_duplicates()
@@ -254,6 +253,9 @@ def range_by_type(table: pd.DataFrame, column: str) -> Bounds:
     chance = column == "best_responds" or column.startswith("belief_")
     chance |= column.startswith("p_") and "coverage" in table
     boolean = pd.api.types.infer_dtype(table[column]) == "boolean"
+    if (stated := ours(table, "true_or_false")) is not None:  # in an export for Stata
+        listed = column in " ".join(stated.dropna().unique()).split()
+        boolean |= listed and table[column].dropna().isin(RATE).all()
     return RATE if chance or boolean else (np.nan, np.nan)
 
 
