@@ -3,147 +3,145 @@
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 from zlib import crc32
 
 import pandas as pd
 
 from ..answers.reading import Reading
 from ..answers.stages import BELIEF, MOVE, NOTES, TALK, by_action
-from ..design.condition import Condition
 from ..design.design import Design
 from ..design.meeting import Meeting
 from ..errors import InputError
 from ..games.columns import with_named, with_ranges
 from ..games.game import Choice
 from ..games.players import Script
+from ..games.round import Entry
 from ..games.rules import simultaneous
 from ..labelling import labelled, own, run_name
 from .lineup import Lineup
 from .match import SENT, Match
-from .seats import Decision, identity
+from .seats import Decision, Player, identity
 
 OURS, SCRIPTED = "recorded here", "scripted control"
-OUTCOME = ["round", "seat", "scripted", "choice", "other_choice", "status", "payoff", "reply"]
-EXTRA = ["reasoning", "tokens", "steps", "coverage", "chances"]
-# A factor may have one of the names below, and the column then gains an underscore.
-ABOUT = ["other_model", "complete", "kind", "origin", "subject", "group", "first_model"]
-STAGED = ["stage", "message", "notes", "belief", "best_responds", "attempts", "named", "question"]
 PLAYED = "game rounds temperature history subjects matching memory retries".split()
+Chances = dict[Choice, float] | None
 UNASKED = Decision(Reading(None, "valid"))
+DTYPES = dict.fromkeys(("trial", "match", "round", "seat", "subject", "group"), "int64")
+DTYPES |= {"scripted": "bool", "complete": "bool", "payoff": "float64", "tokens": "float64"}
 
 
-def rows(match: Match, number: int) -> Iterator[tuple[Any, ...]]:
+class Row(NamedTuple):
+    number: int  # of its match
+    match: Match
+    meeting: Meeting
+    entry: Entry
+    payoff: float | None
+    subject: int
+    player: Player
+    stage: str
+    decision: Decision
+
+
+def rows_in(match: Match, number: int) -> Iterator[Row]:
     """A row for each choice. A seat that made none has one for its last stage, or for its payoff."""
-    lineup, condition, made = match.lineup, match.condition, match.progress.made
+    condition, made = match.condition, match.progress.made
     stages = [stage.name for stage in reversed(condition.stages)]
-    complete = match.complete
     for meeting in match.progress.meetings:
-        moves, subjects = meeting.moves, meeting.subjects
         for entry, payoff in meeting.entries():
-            seat = entry.seat
-            if condition.alone and seat > 1:
+            if condition.alone and entry.seat > 1:
                 break
-            subject, stage, question = subjects[seat - 1], MOVE, None
+            subject, stage = meeting.subjects[entry.seat - 1], MOVE
             if entry.turn is not None:
                 decision = made[meeting.number, subject, entry.turn]
-                question = meeting.turns[entry.turn][0]
             elif asked := [name for name in stages if (meeting.number, subject, name) in made]:
                 stage, decision = asked[0], made[meeting.number, subject, asked[0]]
             elif meeting.owes_a_row(entry):
                 decision = UNASKED
             else:
                 continue
-            player, traits = lineup.player_of(subject), lineup.traits_of(match.trial, subject)
-            scripted = isinstance(player, Script)
-            others = [lineup.player_of(each).name for each in subjects if each != subject]
-            named = meeting.columns(entry)
-            yield (
-                player.name,
-                match.trial,
-                number,
-                meeting.number,
-                seat,
-                scripted,
-                entry.choice,
-                meeting.other_choice(seat, moves),
-                decision.reading.status,
-                payoff,
-                decision.reply,
-                decision.reasoning,
-                decision.tokens if entry.last else None,
-                decision.reading.steps,
-                decision.coverage,
-                decision.probabilities,
-                " and ".join(sorted(set(others))) or lineup.rival.name,
-                complete,
-                *(("script", SCRIPTED) if scripted else ("model", OURS)),
-                subject,
-                meeting.group,
-                lineup.player.name,
-                stage,
-                meeting.answers.get(TALK, {}).get(seat),
-                meeting.answers.get(NOTES, {}).get(seat),
-                *believed(condition, meeting, seat),
-                0 if decision is UNASKED else 1 + len(decision.failed),
-                {**named, **traits} if named else traits,
-                question,
-            )
-
-
-def believed(
-    condition: Condition, meeting: Meeting, seat: int
-) -> tuple[dict[Choice, float] | None, bool | None]:
-    """A seat's belief, and in a simultaneous game of two, whether its move is a best response."""
-    if (chances := meeting.answers.get(BELIEF, {}).get(seat)) is None:
-        return None, None
-    game, belief = condition.game, by_action(chances, condition.game, seat)
-    if game.players != 2 or not simultaneous(game) or seat not in meeting.moves:
-        return belief, None
-    return belief, meeting.moves[seat] in game.best_responses_to(belief, seat)
+            player = match.lineup.player_of(subject)
+            yield Row(number, match, meeting, entry, payoff, subject, player, stage, decision)
 
 
 def tabulate(design: Design, matches: Sequence[Match]) -> pd.DataFrame:
-    records = [row for number, match in enumerate(matches, 1) for row in rows(match, number)]
-    names = ["model", "trial", "match", *OUTCOME, *EXTRA, *ABOUT, *STAGED]
-    table = with_stages(design, pd.DataFrame(records, columns=names, dtype=object))
-    questions = list(table.pop("question"))
-    kinds = dict.fromkeys(
-        ("trial", "match", "round", "seat", "subject", "group", "attempts"), "int64"
-    )
-    kinds |= dict.fromkeys(("scripted", "complete"), "bool")
-    kinds |= dict.fromkeys(("payoff", "tokens", "coverage"), "float64")
+    rows = [row for number, match in enumerate(matches, 1) for row in rows_in(match, number)]
+    complete = [match.complete for match in matches]
+    scripted = [isinstance(row.player, Script) for row in rows]
+    columns: dict[str, list[Any]] = {
+        "model": [row.player.name for row in rows],
+        "trial": [row.match.trial for row in rows],
+        "match": [row.number for row in rows],
+        "round": [row.meeting.number for row in rows],
+        "seat": [row.entry.seat for row in rows],
+        "scripted": scripted,
+        "choice": [row.entry.choice for row in rows],
+        "other_choice": [r.meeting.other_choice(r.entry.seat, r.meeting.moves) for r in rows],
+        "status": [row.decision.reading.status for row in rows],
+        "payoff": [row.payoff for row in rows],
+        "reply": [row.decision.reply for row in rows],
+        "reasoning": [row.decision.reasoning for row in rows],
+        "tokens": [row.decision.tokens if row.entry.last else None for row in rows],
+        "steps": [row.decision.reading.steps for row in rows],
+        "other_model": [others_of(row) for row in rows],
+        "complete": [complete[row.number - 1] for row in rows],
+        "kind": ["script" if each else "model" for each in scripted],
+        "origin": [SCRIPTED if each else OURS for each in scripted],
+        "subject": [row.subject for row in rows],
+        "group": [row.meeting.group for row in rows],
+        "first_model": [row.match.lineup.player.name for row in rows],
+        "named": [named_in(row) for row in rows],
+    }
+    table = pd.DataFrame(columns, dtype=object).astype(DTYPES)
     games = [(task.game, task.seat) for c in design.conditions for task in c.tasks]
     games += [(c.game, seat) for c in design.conditions for seat in (1, 2)]
-    if all(game.numeric(seat) for game, seat in games) and str not in set(
-        map(type, table["choice"])
-    ):
-        kinds |= dict.fromkeys(("choice", "other_choice"), "float64")
-    table = table.astype(kinds).drop(columns=[] if design.retries else "attempts")
-    runs = [run for c in design.conditions for run in c.runs]
-    table = with_named(table, runs, design.personas[0])
-    table = with_ranges(table, [matches[n - 1].condition.game for n in table["match"]], questions)
-    table = table.rename(columns={n: f"{n}_" for n in table if n in design.levels})
+    numeric = all(game.numeric(seat) for game, seat in games)
+    if numeric and str not in map(type, columns["choice"]):
+        table = table.astype({"choice": float, "other_choice": float})
+    table = table.assign(**staged(design, rows))
+    table = with_named(
+        table, [run for c in design.conditions for run in c.runs], design.personas[0]
+    )
+    questions = [None if r.entry.turn is None else r.meeting.turns[r.entry.turn][0] for r in rows]
+    table = with_ranges(table, [row.match.condition.game for row in rows], questions)
+    table = with_labels(design, matches, table)
+    table = table if design.explain == "trace" else table.drop(columns="steps")
+    table = table.join(probabilities(design, rows))
+    contested = [contested_in(match) for match in matches]
+    if any(contested):
+        table["replies_conflict"] = [contested[row.number - 1] for row in rows]
+    report_disputes(design, matches)
+    runs = {lineup: run_of(lineup) for lineup in {match.lineup for match in matches}}
+    ids = [f"{runs[match.lineup]}-{match.trial}-{replies_in(match)}" for match in matches]
+    by_row = [ids[row.number - 1] for row in rows]
+    return labelled(table, by_row, design.levels, design.balance, bool(design.versions))
+
+
+def others_of(row: Row) -> str:
+    lineup = row.match.lineup
+    others = {lineup.player_of(each).name for each in row.meeting.subjects if each != row.subject}
+    return " and ".join(sorted(others)) or lineup.rival.name
+
+
+def named_in(row: Row) -> dict[str, Any]:
+    traits = row.match.lineup.traits_of(row.match.trial, row.subject)
+    return {**row.meeting.columns(row.entry), **traits}
+
+
+def with_labels(design: Design, matches: Sequence[Match], table: pd.DataFrame) -> pd.DataFrame:
+    """Adds the design, its factors and the wording. A column of a factor's name gains an underscore."""
+    table = table.rename(columns={name: f"{name}_" for name in design.levels})
     cells = [match.condition.cell for match in matches]
-    labels = {name: column([cell[name] for cell in cells]) for name in design.levels}
+    labels = {name: [cell[name] for cell in cells] for name in design.levels}
     if wordings := design.wordings:
         numbers = {tuple(wording.values()): n for n, wording in enumerate(wordings, 1)}
-        labels["wording"] = column([numbers[tuple(c[f] for f in wordings[0])] for c in cells])
+        labels["wording"] = [numbers[tuple(c[f] for f in wordings[0])] for c in cells]
     if design.versions:
-        labels["wording"] = column([design.version(match.trial) for match in matches])
+        labels["wording"] = [design.version(match.trial) for match in matches]
     for place, (name, values) in enumerate(labels.items(), 1):
-        table.insert(place, name, values.take(table["match"] - 1).reset_index(drop=True))
+        table.insert(place, name, column(values).take(table["match"] - 1).reset_index(drop=True))
     table.insert(0, "design", design.name)
-    report_disputes(design, matches)
-    table = with_probabilities(
-        design, table if design.explain == "trace" else table.drop(columns="steps")
-    )
-    run_names = {
-        lineup: run_of(lineup) for lineup in dict.fromkeys(match.lineup for match in matches)
-    }
-    ids = [f"{run_names[match.lineup]}-{match.trial}-{replies_in(match)}" for match in matches]
-    by_row = [ids[number - 1] for number in table["match"]]
-    return labelled(table, by_row, design.levels, design.balance, bool(design.versions))
+    return table
 
 
 def run_of(lineup: Lineup) -> str:
@@ -168,30 +166,62 @@ def column(labels: list[Any]) -> pd.Series:
     return pd.Series(labels, dtype=object if None in labels or not labels else None)
 
 
-def with_stages(design: Design, table: pd.DataFrame) -> pd.DataFrame:
-    """Keeps the columns of the stages that the design has."""
+def staged(design: Design, rows: Sequence[Row]) -> dict[str, pd.Series]:
+    """The columns of the stages that the design has, and of its retries."""
+
+    def answers(stage: str) -> list[Any]:
+        return [row.meeting.answers.get(stage, {}).get(row.entry.seat) for row in rows]
+
     asked = {stage.name for condition in design.conditions for stage in condition.stages}
-    beliefs, responds = table.pop("belief"), table.pop("best_responds")
-    used = {"stage": asked, "message": TALK in asked, "notes": NOTES in asked}
-    table = table.drop(columns=[name for name in used if not used[name]])
-    if BELIEF not in asked:
-        return table
-    believing = [condition.game for condition in design.conditions if condition.has(BELIEF)]
-    actions = dict.fromkeys(a for game in believing for seat in (2, 1) for a in game.actions(seat))
-    columns = {f"belief_{a}": [found and found.get(a) for found in beliefs] for a in actions}
-    return table.join(pd.DataFrame(columns | {"best_responds": list(responds)}, dtype="float64"))
+    found = {"stage": pd.Series([row.stage for row in rows], dtype=object)} if asked else {}
+    for name, stage in ("message", TALK), ("notes", NOTES):
+        if stage in asked:
+            found[name] = pd.Series(answers(stage), dtype=object)
+    if design.retries:
+        attempts = [0 if r.decision is UNASKED else 1 + len(r.decision.failed) for r in rows]
+        found["attempts"] = pd.Series(attempts, dtype="int64")
+    if BELIEF in asked:
+        beliefs = list(map(believed, rows, answers(BELIEF)))
+        games = [condition.game for condition in design.conditions if condition.has(BELIEF)]
+        actions = [action for game in games for seat in (2, 1) for action in game.actions(seat)]
+        found |= by_column("belief", actions, [belief for belief, _ in beliefs])
+        found["best_responds"] = pd.Series([responds for _, responds in beliefs], dtype=float)
+    return found
 
 
-def with_probabilities(design: Design, table: pd.DataFrame) -> pd.DataFrame:
-    chances = table.pop("chances")
-    if not design.conditions[0].answer.weighs and table["coverage"].isna().all():
-        return table.drop(columns="coverage")
-    offered = [c.game.actions(seat) for c in design.conditions for seat in c.seats]
-    offered += [found for found in chances if found]
-    actions = dict.fromkeys(action for each in offered for action in each)
-    columns = {f"p_{a}": [found and found.get(a) for found in chances] for a in actions}
-    coverage = table.pop("coverage")
-    return table.join(pd.DataFrame(columns, dtype="float64")).assign(coverage=coverage)
+def believed(row: Row, chances: Any) -> tuple[Chances, bool | None]:
+    """A seat's belief, and in a simultaneous game of two, whether its move is a best response."""
+    if chances is None:
+        return None, None
+    game, seat, moves = row.match.condition.game, row.entry.seat, row.meeting.moves
+    belief = by_action(chances, game, seat)
+    if game.players != 2 or not simultaneous(game) or seat not in moves:
+        return belief, None
+    return belief, moves[seat] in game.best_responses_to(belief, seat)
+
+
+def probabilities(design: Design, rows: Sequence[Row]) -> pd.DataFrame:
+    coverage = pd.Series([row.decision.coverage for row in rows], dtype=float)
+    if not design.conditions[0].answer.weighs and coverage.isna().all():
+        return pd.DataFrame(index=coverage.index)
+    chances = [row.decision.probabilities for row in rows]
+    actions = [a for c in design.conditions for seat in c.seats for a in c.game.actions(seat)]
+    actions += [action for found in chances if found for action in found]
+    return pd.DataFrame(by_column("p", actions, chances) | {"coverage": coverage})
+
+
+def by_column(prefix: str, actions: list[Choice], chances: list[Chances]) -> dict[str, pd.Series]:
+    return {
+        f"{prefix}_{action}": pd.Series(
+            [each and each.get(action) for each in chances], dtype=float
+        )
+        for action in dict.fromkeys(actions)
+    }
+
+
+def contested_in(match: Match) -> bool:
+    made = match.progress.made.values()
+    return any(each.contested for last in made for each in (last, *last.failed))
 
 
 def report_disputes(design: Design, matches: Sequence[Match]) -> None:
@@ -231,9 +261,7 @@ def transcript(decisions: pd.DataFrame, match: int | None = None) -> pd.DataFram
         choice=rows["choice"].where(rows["status"] == "valid", rows["status"]),
     )
     index = ["round"]
-    if shown.duplicated(
-        ["round", "seat"]
-    ).any():  # several choices, in the order that they were made
+    if shown.duplicated(["round", "seat"]).any():  # several choices, in the order they were made
         shown["turn"] = shown.groupby(["round", "seat"]).cumcount() + 1
         index.append("turn")
     values = [name for name in ("move", "about") if name in shown and len(index) > 1]

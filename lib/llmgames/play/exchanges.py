@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from ..answers.stages import MOVE
 from ..design.design import Design
 from ..design.view import Messages
-from .lineup import Ask, answer
+from .lineup import Ask
 from .log import Log
 from .match import Match, matches_of
 from .seats import Decision, Player, Seat
@@ -82,12 +82,12 @@ def typical(match: Match, player: Player, round: int) -> tuple[int, Exchange]:
 
 def steps(match: Match) -> Iterator[tuple[Ask, list[Ask]]]:
     """Play the match again. Gives each ask that was answered, with all that were made at once."""
-    course, made = match.lineup.course(match.trial, []), match.progress.made
-    asks = next(course, [])
-    while asks and all(ask.place in made for ask in asks):
+    made = match.progress.made
+    for asks in match.lineup.course(match.trial, made, []):
+        if not all(ask.place in made for ask in asks):
+            return
         for ask in asks:
             yield ask, asks
-        asks = answer(course, [made[ask.place] for ask in asks])
 
 
 def exchange(match: Match, ask: Ask, group: list[Ask]) -> Exchange:

@@ -1,7 +1,7 @@
 """The players of one cell, and the course that each of its matches takes."""
 
 from collections import defaultdict
-from collections.abc import Generator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -44,7 +44,8 @@ class Expected(NamedTuple):
     pasted: int  # earlier replies that it also holds
 
 
-Course = Generator[list[Ask], list[Decision], None]
+Made = dict[Place, Decision]
+Course = Iterator[list[Ask]]  # all that is asked at once, step by step
 
 
 @dataclass(eq=False)
@@ -105,9 +106,9 @@ class Lineup:
         """Whether a model in it answers with probabilities."""
         return any(isinstance(seat.player, Model) and seat.format.weighs for seat in self.seats)
 
-    def course(self, trial: int, played: list[Meeting]) -> Course:
-        """Yields all that is asked at once, and is sent the decisions. An unusable one ends it."""
-        return self._in(self.design.version(trial)).rounds(trial, played)
+    def course(self, trial: int, made: Made, played: list[Meeting]) -> Course:
+        """It goes on once a step's decisions are in `made`. An unusable one ends it."""
+        return self._in(self.design.version(trial)).rounds(trial, made, played)
 
     def _in(self, version: str | None) -> "Lineup":
         """The same players, under this version of a reworded design's prompt."""
@@ -118,7 +119,7 @@ class Lineup:
             self._versions[version] = Lineup(self.design, worded, self.player, self.rival)
         return self._versions[version]
 
-    def rounds(self, trial: int, played: list[Meeting]) -> Course:
+    def rounds(self, trial: int, made: Made, played: list[Meeting]) -> Course:
         """The course under this lineup's own prompt, whatever the trial's version."""
         condition, preset = self.condition, len(self.condition.history)
         seed = self._seed(trial) if condition.varies else ""
@@ -137,8 +138,11 @@ class Lineup:
                     condition.preset(meeting, condition.history[number - 1])
             else:
                 played += groups
-                usable = yield from self._round(groups, memories)
-                if not usable or number == last:
+                for asks in self._round(groups, memories):
+                    yield asks
+                    if not take_in(groups, asks, made, memories):
+                        return
+                if number == last:
                     return
             for meeting in groups:
                 for seat, subject in zip(meeting.seats, meeting.subjects, strict=False):
@@ -155,37 +159,23 @@ class Lineup:
             found.append(Meeting(rules, number, chance, group=group, subjects=subjects))
         return found
 
-    def _round(
-        self, groups: list[Meeting], memories: list[Memory]
-    ) -> Generator[list[Ask], list[Decision], bool]:
+    def _round(self, groups: list[Meeting], memories: list[Memory]) -> Course:
         """The stages, and then each group's questions, side by side until all groups have ended."""
-        condition, stages = self.condition, list(self.condition.stages)
+
+        def ask(meeting: Meeting, task: Task, step: str | int) -> Ask:
+            subject = meeting.subjects[task.seat - 1]
+            seat = self.seat(subject, task, meeting.moves)
+            return Ask(
+                seat, subject, meeting, memories[subject - 1], (meeting.number, subject, step)
+            )
+
         for meeting in groups:
             meeting.start()
-        while stages or any(meeting.question for meeting in groups):
-            stage, asks = stages.pop(0) if stages else None, []
-            for meeting in groups:
-                if stage:
-                    tasks = condition.staged(stage, meeting)
-                else:
-                    tasks = condition.asked(meeting.question) if meeting.question else []
-                for task in tasks:
-                    subject = meeting.subjects[task.seat - 1]
-                    place = meeting.number, subject, stage.name if stage else len(meeting.turns)
-                    seat = self.seat(subject, task, meeting.moves)
-                    asks.append(Ask(seat, subject, meeting, memories[subject - 1], place))
-            decisions = yield asks
-            answers = usable_answers(asks, decisions)
-            for meeting in groups:
-                own = answers.get(meeting, {})
-                if stage:
-                    meeting.answers[stage.name] = own
-                    note_lengths(meeting, own, memories)
-                elif meeting.question:
-                    meeting.answer(own)
-            if sum(map(len, answers.values())) < len(asks):
-                return False
-        return True
+        staged, asked = self.condition.staged, self.condition.asked
+        for stage in self.condition.stages:
+            yield [ask(m, task, stage.name) for m in groups for task in staged(stage, m)]
+        while questions := {m: m.question for m in groups if m.question}:
+            yield [ask(m, task, len(m.turns)) for m in questions for task in asked(questions[m])]
 
     def _seed(self, trial: int) -> str:
         """Chance falls the same way whoever plays."""
@@ -199,54 +189,48 @@ class Lineup:
             self._views[number] = self.condition.view(task, None)
         return self._views[number]
 
-    def rehearsal(self, trial: int, made: Mapping[Place, Decision]) -> list[Expected]:
+    def rehearsal(self, trial: int, made: Made) -> list[Expected]:
         """The models' decisions in a match that goes on from those `made` by its longest course."""
         varies, habit = self.condition.varies, self.condition.longest[1]
-        if self._rehearsed is None or varies:
-            made = made if varies else {}
-            typical = self._in(self.design.typical_version)
-            course, expected, step = typical.rounds(trial, []), [], 0
-            asks = next(course, [])
-            while asks:
-                for seat, subject, meeting, memory, place in asks:
-                    if isinstance(seat.player, Model) and place not in made:
-                        text = "".join(m["content"] for m in memory.messages(seat.view, meeting))
-                        expected.append(
-                            Expected(step, subject, seat, len(text), text.count(PASTED))
-                        )
-                decisions = [made.get(ask.place) or rehearsed(ask, habit) for ask in asks]
-                asks, step = answer(course, decisions), step + 1
-            self._rehearsed = expected
-        return self._rehearsed
+        if self._rehearsed is not None and not varies:
+            return self._rehearsed
+        made, expected = dict(made) if varies else {}, []
+        for step, asks in enumerate(self._in(self.design.typical_version).rounds(trial, made, [])):
+            for ask in (ask for ask in asks if ask.place not in made):
+                seat, subject, meeting, memory, place = ask
+                made[place] = rehearsed(ask, habit)
+                if isinstance(seat.player, Model):
+                    text = "".join(m["content"] for m in memory.messages(seat.view, meeting))
+                    expected.append(Expected(step, subject, seat, len(text), text.count(PASTED)))
+        self._rehearsed = expected
+        return expected
 
 
-def usable_answers(asks: list[Ask], decisions: list[Decision]) -> dict[Meeting, dict[int, Any]]:
-    """By group and seat. A chat takes each in here, before any answer is made known."""
-    answers: dict[Meeting, dict[int, Any]] = {}
-    for (seat, _, meeting, memory, _), decision in zip(asks, decisions, strict=True):
-        if decision.reading.status != "valid":
+def take_in(groups: list[Meeting], asks: list[Ask], made: Made, memories: list[Memory]) -> bool:
+    """Give each group its seats' answers, and say whether all were usable.
+
+    A chat takes in its own first, before any answer is made known.
+    """
+    answers = defaultdict[Meeting, dict[int, Any]](dict)  # by group and seat
+    for seat, _, meeting, memory, place in asks:
+        if made[place].reading.status != "valid":
             continue
         if memory.chat and isinstance(seat.player, Model):
-            memory.add_turn(seat.view, meeting, seat.spoken(decision))
-        choice = decision.reading.choice
+            memory.add_turn(seat.view, meeting, seat.spoken(made[place]))
+        choice = made[place].reading.choice
         if seat.stage.seats:
             choice = dict(zip(seat.stage.seats, choice, strict=True))
-        answers.setdefault(meeting, {})[seat.number] = choice
-    return answers
-
-
-def note_lengths(meeting: Meeting, texts: Mapping[int, Any], memories: list[Memory]) -> None:
-    longest = max(map(len, texts.values()), default=0)
-    for subject in meeting.subjects:
-        memories[subject - 1].longest = max(memories[subject - 1].longest, longest)
-
-
-def answer(course: Course, decisions: list[Decision]) -> list[Ask]:
-    """What is asked next; nothing once the match is over."""
-    try:
-        return course.send(decisions)
-    except StopIteration:
-        return []
+        answers[meeting][seat.number] = choice
+    stage = asks[0].seat.stage.name
+    for meeting in groups:
+        if stage != MOVE:
+            meeting.answers[stage] = answers[meeting]
+            longest = max(map(len, answers[meeting].values()), default=0)
+            for subject in meeting.subjects:
+                memories[subject - 1].longest = max(memories[subject - 1].longest, longest)
+        elif meeting.question:
+            meeting.answer(answers[meeting])
+    return sum(map(len, answers.values())) == len(asks)
 
 
 def rehearsed(ask: Ask, habit: int) -> Decision:

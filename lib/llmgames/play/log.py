@@ -5,8 +5,8 @@ import os
 import sys
 import warnings
 from array import array
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -29,6 +29,12 @@ from .settled import Settled, full_size, read_settled
 USUAL = Path("data/replies")
 LEDGER = "LLMGAMES_LEDGER"  # names a file that gains each key read, for `package`
 Identity = tuple[str, str | None]  # a model's id and revision
+CONTEST = (
+    "{} and {} hold different replies to the same draws, and only one can count. Move the files "
+    f"that you copied in into a folder named {SPARE}, beside them: their replies are then used "
+    "wherever no other file has one, and none is bought again."
+)
+MEANWHILE = "Until then, the first of the two counts in tables, and no verdict rests on either."
 
 
 class Receipt(NamedTuple):
@@ -61,12 +67,14 @@ class Reply(NamedTuple):
     move: tuple[Any, str] | None
     tokens: int | None
     receipt: Receipt
-    rivals: tuple[int, ...] = ()  # the other files that hold a reply to the same request
+    contested: bool  # another file of the same rank holds another reply to this draw
 
 
-def reply_in(record: Record, rivals: tuple[int, ...] = ()) -> Reply:
-    move = record.get("move")
-    reasoning = record.get("reasoning")
+Replies = Callable[[str], Reply | None]  # by key
+
+
+def reply_in(record: Record, contested: bool = False) -> Reply:
+    move, reasoning = record.get("move"), record.get("reasoning")
     model, day = sys.intern(record["model"]), sys.intern(record["time"][:10])
     wire = sys.intern(canonical(record["wire"])) if "wire" in record else ""
     return Reply(
@@ -77,7 +85,7 @@ def reply_in(record: Record, rivals: tuple[int, ...] = ()) -> Reply:
         (move["choice"], move["status"]) if move else None,
         record["tokens"]["output"],
         Receipt(model, day, record.get("cost"), record.get("reserved", 0), wire),
-        rivals,
+        contested,
     )
 
 
@@ -155,50 +163,47 @@ class Log:
         self.hosts: dict[Identity, set[str]] = defaultdict(set)
         self.usage: dict[tuple[str, str, str | None], Usage] = defaultdict(Usage)
         self.settled: Settled = {}
+        self.passed_over: set[int] = set()  # files whose reply to some draw was not the one used
         self._index: LogIndex | None = None
         self._fresh: dict[str, Reply] = {}  # bought since the folder was read
 
     def load(self) -> "Log":
         """Read the folder, unless it is as it was at the last reading."""
-        if (sizes := log_files.sizes(self.folder)) == self._seen:
-            self.settled |= read_settled(self.folder)
-            return self
-        self._seen = None
+        if (sizes := log_files.sizes(self.folder)) != self._seen:
+            self._seen = None  # until all is read
+            self._read(LogIndex(log_files.in_order(sizes)))
+            self._seen = sizes
+        self.settled |= read_settled(self.folder)
+        return self
+
+    def _read(self, index: LogIndex) -> None:
         self._forget()
-        index = LogIndex(log_files.in_order(sizes))
-        versions: dict[Identity, dict[str, Any]] = defaultdict(
-            lambda: defaultdict(lambda: array("i"))
-        )
+        answered = defaultdict[tuple[Identity, str], Any](lambda: array("i"))  # hashes of keys
         for record in index.fill():
             if record.get("stray"):
                 self.strays[identity(record)].append(record)
             elif served := record.get("served"):
-                versions[identity(record)][served].append(hash(record["key"]) >> 32)
+                answered[identity(record), served].append(hash(record["key"]) >> 32)
             self._count(record)
-        for model, keys in versions.items():
-            self._choose_version(model, keys)
-        self.settled |= read_settled(self.folder)
-        self._index, self._seen = index, sizes
-        return self
+        versions = defaultdict[Identity, Counter[str]](Counter)
+        for (model, served), keys in answered.items():
+            versions[model][served] = len(np.unique(keys))
+        for model, counts in versions.items():
+            self._choose_version(model, counts)
+        self._index = index
 
-    def _choose_version(self, model: Identity, keys: Mapping[str, Sequence[int]]) -> None:
+    def _choose_version(self, model: Identity, counts: Counter[str]) -> None:
         """Of the models that were served under one id, the one that answered most requests is used."""
-        counts = {
-            served: len(np.unique(own)) if len(keys) > 1 else 0 for served, own in keys.items()
-        }
-        self.served[model] = max(counts, key=counts.__getitem__)
-        if strays := sum(counts.values()) - counts[self.served[model]]:
+        ((self.served[model], most),) = counts.most_common(1)
+        if strays := counts.total() - most:
             warnings.warn(
                 f"{strays} replies of {model[0]} came from another served model than "
                 f"{self.served[model]}, which gave the rest. They stay in the log and are not used.",
-                stacklevel=3,
+                stacklevel=4,
             )
-        hosts = self.hosts[model]
-        if len(hosts) > 1:
-            warnings.warn(
-                f"The replies of {model[0]} pool the hosts {', '.join(sorted(hosts))}.",
-                stacklevel=3,
-            )
+        if len(self.hosts[model]) > 1:
+            hosts = ", ".join(sorted(self.hosts[model]))
+            warnings.warn(f"The replies of {model[0]} pool the hosts {hosts}.", stacklevel=4)
 
     def _count(self, record: Record) -> None:
         who = record["address"]["design"], *identity(record)
@@ -217,22 +222,46 @@ class Log:
 
     def get(self, key: str, prefer: int | None = None) -> Reply | None:
         """A reply: from the first file that has one, unless the one that is `prefer`red does."""
-        stored = key
-        if (reply := self._fresh.get(key)) is None:
-            found = self._index.find(key) if self._index else []
-            files = {file: record for file, record in reversed(found) if self._in_use(record)}
-            if not files:
+        reply, stored = self._fresh.get(key), key
+        if reply is None:
+            copies: dict[int, Record] = {}
+            for file, record in self._index.find(key) if self._index else ():
+                if self._in_use(record):
+                    copies.setdefault(file, record)
+            if not copies:
                 return None
-            first, *others = sorted(files)
-            if others and self._index:
-                check_agreement([(self._index.paths[file], files[file]) for file in sorted(files)])
-            record = files[prefer if prefer in files else first]
-            reply, stored = reply_in(record, tuple(others)), record["key"]
+            first = copies[min(copies)]
+            record = copies[prefer] if prefer in copies and not first.get("logprobs") else first
+            reply = reply_in(record, len(copies) > 1 and self._contested(copies))
+            stored = record["key"]
         self.used[key] = reply.receipt
         if self._ledger:
             with open(self._ledger, "a", encoding="ascii") as ledger:
                 ledger.write(f"{stored}\n")
         return reply
+
+    def _contested(self, copies: Mapping[int, Record]) -> bool:
+        """Whether files of one rank answer a draw differently. Probabilities after a prefill are no draw.
+
+        It is refused, unless both records lack `wire`: releases that wrote such let logs be merged
+        so, and those logs still open.
+        """
+        assert self._index
+        (file, record), *others = copies.items()
+        path, contested = self._index.paths[file], False
+        for file, other in others:
+            same = all(record[name] == other[name] for name in ("text", "finish"))
+            if same or record["sent"].get("prefill") is not None:
+                continue
+            self.passed_over.add(file)
+            if rank(self._index.paths[file]) > rank(path):
+                continue
+            said = CONTEST.format(path, self._index.paths[file])
+            if "wire" in record or "wire" in other:
+                raise LogError(said)
+            warnings.warn(f"{said} {MEANWHILE}", stacklevel=1)
+            contested = True
+        return contested
 
     def batches_with(self, key: str) -> set[str]:
         """The batches whose reply to this request was in the folder when it was read."""
@@ -301,26 +330,6 @@ class Log:
             f"Cannot write to {self.write_to}: {error.strerror}. What was logged is safe. Free "
             "some space or fix the folder's permissions, then collect again."
         )
-
-
-def check_agreement(copies: Sequence[tuple[Path, Record]]) -> None:
-    """Refuse to choose between two replies to one draw. Probabilities after a prefill are no draw.
-
-    Records that lack `wire` were stored when the file begun first counted, so between them it does.
-    """
-    (path, record), *others = copies
-    for other_path, other in others:
-        same = all(record[name] == other[name] for name in ("text", "finish"))
-        if same or record["sent"].get("prefill") is not None or rank(other_path) > rank(path):
-            continue
-        said = (
-            f"{path} and {other_path} hold different replies to the same draws, and only one can "
-            f"count. Move the files that you copied in into a folder named {SPARE}, beside them: "
-            "their replies are then used wherever no other file has one, and none is bought again."
-        )
-        if "wire" in record or "wire" in other:
-            raise LogError(said)
-        warnings.warn(f"{said} Until then, the first of the two counts.", stacklevel=1)
 
 
 def identity(record: Record) -> Identity:

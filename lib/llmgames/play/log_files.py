@@ -7,13 +7,16 @@ import re
 import warnings
 import zlib
 from collections.abc import Iterator
+from operator import itemgetter
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
+
+from pydantic_core import from_json
 
 from ..errors import LogError
 
 FORMAT = 1
-TEXT_FIELDS = ("key", "model", "text", "finish", "time")
+TEXT_FIELDS = itemgetter("key", "model", "text", "finish", "time")
 # As we name a file, or as a browser, Finder or Windows names a copy of it.
 LOG_FILE = re.compile(r".*\.jsonl([ -]*(\(\d+\)|copy( \(?\d+\)?)?|\d+))?(\.gz)?", re.IGNORECASE)
 NEAR_MISS = re.compile(r".*(\.jsonl.*|\.gz|\.zip)", re.IGNORECASE)
@@ -41,9 +44,8 @@ def files_under(folder: Path, strict: bool = True) -> list[Path]:
 
 def sizes(folder: Path) -> dict[Path, int]:
     """Of each file that is, or may be meant as, part of the log."""
-    return {
-        path: path.stat().st_size for path in files_under(folder) if NEAR_MISS.fullmatch(path.name)
-    }
+    paths = (path for path in files_under(folder) if NEAR_MISS.fullmatch(path.name))
+    return {path: path.stat().st_size for path in paths}
 
 
 def in_order(found: dict[Path, int]) -> list[Path]:
@@ -88,51 +90,48 @@ def begun(path: Path) -> str:
         return ""
 
 
-def read_file(path: Path, unpacked: BinaryIO) -> Iterator[tuple[int, Record]]:
-    """Each record with its offset: in the file, or in `unpacked`, to which a packed file is copied."""
-    end = unpacked.seek(0, os.SEEK_END) if packed(path) else 0
-    copied = packed(path)
-    for number, line in enumerate(lines(path), 1):
-        start, end = end, end + len(line)
-        if copied:
-            end += unpacked.write(line if line.endswith(b"\n") else line + b"\n") - len(line)
-        if line.isspace():
-            continue
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError):
-            if not line.endswith(b"\n"):
-                warnings.warn(f"{path}: passed over line {number}, torn by a stop.", stacklevel=2)
-                return
-            record = None
-        version = record.get("format") if isinstance(record, dict) else None
-        if isinstance(version, int) and version > FORMAT:
-            raise LogError(
-                f"{path}, line {number} has format {version}, and this llmgames reads up to "
-                f"{FORMAT}. Upgrade llmgames."
-            )
-        if version != FORMAT or not whole(record):
-            raise LogError(
-                f"{path}, line {number} is damaged. Restore the file from a copy, or delete that "
-                "line: only its reply will be bought again."
-            )
-        yield start, record
+def parsed(line: bytes) -> Any:
+    try:
+        return from_json(line)
+    except (
+        ValueError
+    ):  # it is the faster, but refuses half of a surrogate pair, which a reply may hold
+        return json.loads(line)
+
+
+def record_in(line: bytes, path: Path, number: int) -> Record | None:
+    """Nothing, if the line is blank or is a torn last one."""
+    if line.isspace():
+        return None
+    try:
+        record = parsed(line)
+    except (ValueError, RecursionError):
+        if not line.endswith(b"\n"):
+            warnings.warn(f"{path}: passed over line {number}, torn by a stop.", stacklevel=2)
+            return None
+        record = None
+    version = record.get("format") if isinstance(record, dict) else None
+    if isinstance(version, int) and version > FORMAT:
+        raise LogError(
+            f"{path}, line {number} has format {version}, and this llmgames reads up to "
+            f"{FORMAT}. Upgrade llmgames."
+        )
+    if version != FORMAT or not whole(record):
+        raise LogError(
+            f"{path}, line {number} is damaged. Restore the file from a copy, or delete that "
+            "line: only its reply will be bought again."
+        )
+    return record  # type: ignore[no-any-return]
 
 
 def whole(record: Record) -> bool:
     """Whether a record has all that replay reads."""
     try:
-        counts = (
-            record["address"]["trial"],
-            *(record["tokens"][k] or 0 for k in ("input", "output")),
-        )
-        texts = [record["address"]["design"], *[record[name] for name in TEXT_FIELDS]]
-        texts += [message["content"] for message in record["sent"]["messages"]]
+        address, tokens = record["address"], record["tokens"]
         move = record.get("move") or {"choice": None, "status": ""}
-        return (
-            {*map(type, counts)} == {int}
-            and {*map(type, [*texts, move["status"]])} == {str}
-            and "choice" in move
-        )
+        counts = address["trial"], tokens["input"] or 0, tokens["output"] or 0
+        texts = [address["design"], move["status"], *TEXT_FIELDS(record)]
+        texts += [message["content"] for message in record["sent"]["messages"]]
+        return {*map(type, counts)} == {int} and {*map(type, texts)} == {str} and "choice" in move
     except (KeyError, TypeError):
         return False

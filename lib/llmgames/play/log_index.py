@@ -1,6 +1,5 @@
 """Where each record of a log lies, in a few bytes a record, so that only those in use are in memory."""
 
-import json
 import tempfile
 import weakref
 from array import array
@@ -13,7 +12,7 @@ import numpy as np
 
 from ..errors import LogError
 from .keys import spellings
-from .log_files import Record, packed, read_file
+from .log_files import Record, lines, packed, parsed, record_in
 
 OPEN_FILES = 32
 
@@ -31,14 +30,18 @@ class LogIndex:
         weakref.finalize(self, close, self._open)
 
     def fill(self) -> Iterator[Record]:
-        """Every record, from the file begun first to the file begun last."""
+        """Every record, in the order of the files. Packed ones are copied out, to be read again."""
         for file, path in enumerate(self.paths):
-            for offset, record in read_file(path, self._unpacked):
-                for key in spellings(record):
-                    self._hashes.append(hash(key))
-                    self._offsets.append(offset)
-                    self._files.append(file)
-                yield record
+            offset = self._unpacked.tell() if self._packed[file] else 0
+            for number, line in enumerate(lines(path), 1):
+                if record := record_in(line, path, number):
+                    for key in spellings(record):
+                        self._hashes.append(hash(key))
+                        self._offsets.append(offset)
+                        self._files.append(file)
+                    yield record
+                offset += self._unpacked.write(line) if self._packed[file] else len(line)
+            self._unpacked.write(b"\n")
         hashes = np.frombuffer(self._hashes, np.int64)
         self._order = hashes.argsort(kind="stable")
         hashes.sort()
@@ -66,7 +69,7 @@ class LogIndex:
                 self._open[file] = self.paths[file].open("rb")
             source = self._open.get(file, self._unpacked)
             source.seek(offset)
-            return json.loads(source.readline())  # type: ignore[no-any-return]
+            return parsed(source.readline())  # type: ignore[no-any-return]
         except (OSError, ValueError) as error:
             raise LogError(
                 f"{self.paths[file]} changed while it was read ({error}). Run this again."

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import groupby, product
 from math import inf
 
@@ -16,7 +17,7 @@ from ..games.players import Script
 from ..models.model import Model
 from ..models.roster import look_up
 from .keys import Request
-from .lineup import Ask, Course, Expected, Lineup, Place, answer
+from .lineup import Ask, Course, Expected, Lineup, Made
 from .log import Log
 from .seats import Decision, Player, Seat, identity
 
@@ -30,34 +31,33 @@ class Progress:
     prefer: int | None = None
     step: int = 0
     meetings: list[Meeting] = field(default_factory=list)
-    made: dict[Place, Decision] = field(default_factory=dict)
+    made: Made = field(default_factory=dict)
     lacks: dict[int, list[Request]] = field(default_factory=dict)  # at this step, by subject
     asks: list[Ask] | None = None  # of this step; empty once the match is over
-    course: Course | None = None
+    course: Course = field(init=False)
     scripts: dict[int, Script] = field(default_factory=dict)  # each subject's own copy
 
     def play(self, lineup: Lineup, trial: int, log: Log) -> None:
         if self.asks is None:
-            self.course = lineup.course(trial, self.meetings)
+            self.course = lineup.course(trial, self.made, self.meetings)
             self.asks = next(self.course, [])
-        while self.course and self.asks:
+        replies = partial(log.get, prefer=self.prefer)
+        while self.asks:
             self.lacks = {}
-            for ask in (ask for ask in self.asks if ask.place not in self.made):
-                seat, subject, meeting, memory, place = ask
-                if isinstance(seat.player, Script) and subject not in self.scripts:
-                    self.scripts[subject] = seat.player.fresh()
-                found = seat.decide(
-                    trial, meeting, memory, log, self.scripts.get(subject), self.prefer
-                )
-                if isinstance(found, list):
+            for seat, subject, meeting, memory, place in self.asks:
+                if place in self.made:
+                    continue
+                if isinstance(seat.player, Script):
+                    if subject not in self.scripts:
+                        self.scripts[subject] = seat.player.fresh()
+                    self.made[place] = seat.follow(self.scripts[subject], trial, meeting, memory)
+                elif isinstance(found := seat.decide(trial, meeting, memory, replies), list):
                     self.lacks[subject] = found
                 else:
                     self.made[place] = found
             if self.lacks:
                 return
-            self.asks = answer(self.course, [self.made[ask.place] for ask in self.asks])
-            self.step += 1
-        self.course = None
+            self.asks, self.step = next(self.course, []), self.step + 1
 
 
 @dataclass(slots=True)
@@ -104,7 +104,7 @@ class Match:
         first, fresh = self.progress, self.progress.asks is None
         first.play(self.lineup, self.trial, log)
         if fresh and first.lacks and first.step:
-            for file in sorted({file for made in first.made.values() for file in made.rivals}):
+            for file in sorted(log.passed_over):
                 (other := Progress(file)).play(self.lineup, self.trial, log)
                 self.progress = max(self.progress, other, key=lambda p: (not p.lacks, p.step))
         asks, lacks = self.progress.asks or [], self.progress.lacks

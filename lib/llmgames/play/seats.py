@@ -29,9 +29,10 @@ from ..games.players import Script, Turn
 from ..models.model import Model
 from . import keys
 from .keys import Request
-from .log import Log, Reply
+from .log import Replies, Reply
 
 Player = Model | Script
+Address = dict[str, Any]
 LONGEST_LIST = 20  # of likeliest tokens
 TOP = {"temperature": 1.0, "logprobs": True, "top_logprobs": LONGEST_LIST}
 SAMPLE = 'Sample its choices instead: use answer="json" in the design or for the model.'
@@ -47,11 +48,14 @@ class Decision(NamedTuple):
     coverage: float | None = None
     disputed: bool = False  # today's parser reads another move than the one that was played
     likeliest: tuple[str, Top] | None = None  # a prefill, and the likeliest tokens after it
-    rivals: tuple[int, ...] = ()  # other files of the log that answer the same request
+    contested: bool = False  # the log has two replies for it, and nobody has said which counts
     again: tuple[dict[str, str], ...] = ()  # each earlier reply, and what was said to it
     failed: tuple["Decision", ...] = ()  # those unusable replies, as they were read
     final: bool = False  # its prompt did not fit, and a retry's would be longer
     cut_short: bool = False  # its list of tokens was too short, which is no fault of the model's
+
+
+Outcome = Decision | list[Request]  # the requests are those that it still needs
 
 
 def identity(player: Player) -> str:
@@ -71,7 +75,7 @@ class Seat:
     player: Player
     rival: Player
     _readings: dict[tuple[str, str], Reading] = field(default_factory=dict)
-    _tallies: dict[str, Decision] = field(default_factory=dict)
+    _tallies: dict[tuple[str, ...], Decision] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         model, condition = self.player, self.condition
@@ -80,9 +84,8 @@ class Seat:
         if not isinstance(model, Model):
             return
         self.format = self.stage.format(condition.format_for(model))
-        self.view = condition.view(
-            Task(self.number, self.stage, self.game, self.named), self.format
-        )
+        task = Task(self.number, self.stage, self.game, self.named)
+        self.view = condition.view(task, self.format)
         self.prefills = self.format.weighs and model.logprobs == "prefill"
         self.seeded = model.seed and not self.format.weighs
         self.settings: dict[str, Any] = {**model.params, "max_tokens": model.max_tokens}
@@ -113,9 +116,9 @@ class Seat:
                 f"give the probabilities of the {actions} actions in {self.design.name}. {SAMPLE}"
             )
 
-    def address(self, trial: int, meeting: Meeting) -> dict[str, Any]:
+    def address(self, trial: int, meeting: Meeting) -> Address:
         """A version, a subject, a stage, a move and its repeat enter only where they are used."""
-        address: dict[str, Any] = {"design": self.design.logged_as, "factors": self.factors}
+        address: Address = {"design": self.design.logged_as, "factors": self.factors}
         address |= {"opponent": self.opponent, "trial": trial}
         address |= {"round": meeting.number, "seat": self.number}
         if self.design.versions:
@@ -129,35 +132,41 @@ class Seat:
         repeats = meeting.turns and meeting.repeats(self.number, self.named)
         return address | {"repeat": repeats} if repeats else address
 
-    def decide(
-        self,
-        trial: int,
-        meeting: Meeting,
-        memory: Memory,
-        log: Log,
-        script: Script | None = None,
-        prefer: int | None = None,
-    ) -> Decision | list[Request]:
-        """The decision, or the requests that the log lacks for it."""
-        address = self.address(trial, meeting)
-        if isinstance(self.player, Script):
-            turn = self._turn(meeting, memory, self._seed(address))
-            return Decision(self.stage.follow(script or self.player, turn))
-        messages = memory.messages(self.view, meeting)
-        found = self._attempt(self.player, address, messages, log, prefer)
+    def follow(self, script: Script, trial: int, meeting: Meeting, memory: Memory) -> Decision:
+        seat, condition = self.number, self.condition
+        chances = meeting.answers.get(BELIEF, {}).get(seat)
+        turn = Turn(
+            self.game,
+            seat,
+            {**condition.cell, **memory.traits} if memory.traits else condition.cell,
+            list(memory.history),
+            self._seed(self.address(trial, meeting)),
+            moves=meeting.seen(seat),
+            messages=dict(meeting.answers.get(TALK, {})),
+            belief=chances and by_action(chances, condition.game, seat),
+            move=self.named,
+            known=meeting.known(seat),
+            past=list(memory.past),
+            met=frozenset(memory.met),
+        )
+        return Decision(self.stage.follow(script, turn))
+
+    def decide(self, trial: int, meeting: Meeting, memory: Memory, replies: Replies) -> Outcome:
+        """A model's decision, after any retries; or the requests that the log lacks for it."""
+        assert isinstance(self.player, Model)
+        address, messages = self.address(trial, meeting), memory.messages(self.view, meeting)
+        attempt = self._draw if self.format.weighs else self._sample
+        found = attempt(self.player, address, messages, replies)
         again: Messages = []
         failed: list[Decision] = []
-        for attempt in range(2, self.condition.retries + 2):
-            if isinstance(found, list) or found.reading.status == "valid":
-                break
-            if found.final or found.cut_short:
-                break
+        while isinstance(found, Decision):
+            ends = found.reading.status == "valid" or found.final or found.cut_short
+            if ends or len(failed) == self.condition.retries:
+                return found._replace(again=tuple(again), failed=tuple(failed)) if again else found
             failed.append(found)
             again += self._correction(found, messages, meeting, memory)
-            address = address | {"attempt": attempt}
-            found = self._attempt(self.player, address, messages + again, log, prefer)
-        if not isinstance(found, list):
-            return found._replace(again=tuple(again), failed=tuple(failed)) if again else found
+            address = address | {"attempt": len(failed) + 1}
+            found = attempt(self.player, address, messages + again, replies)
         if not messages[-1]["content"]:
             raise InputError(
                 f"In design {self.design.name}, round {meeting.number}, the user's turn is empty, and "
@@ -168,24 +177,8 @@ class Seat:
             return [replace(request, swollen=True) for request in found]
         return found
 
-    def _seed(self, address: dict[str, Any]) -> str:
+    def _seed(self, address: Address) -> str:
         return f"{keys.digest(keys.canonical(address))} {identity(self.player)}"
-
-    def _attempt(
-        self,
-        model: Model,
-        address: dict[str, Any],
-        messages: Messages,
-        log: Log,
-        prefer: int | None,
-    ) -> Decision | list[Request]:
-        if not self.format.weighs:
-            return self._sample(model, address, messages, log, prefer)
-        found = self._weigh(model, address, messages, log)
-        if isinstance(found, list) or found.probabilities is None:
-            return found
-        choice = Turn(self.game, self.number, {}, (), self._seed(address)).draw(found.probabilities)
-        return found._replace(reading=Reading(choice, "valid"))
 
     def _correction(
         self, failed: Decision, asked: Messages, meeting: Meeting, memory: Memory
@@ -198,24 +191,6 @@ class Seat:
         reply = split_thinking(failed.reply or "")[0].strip() or "…"
         reply = formats.OPENING + reply if self.prefills else reply
         return [{"role": "assistant", "content": reply}, {"role": "user", "content": said}]
-
-    def _turn(self, meeting: Meeting, memory: Memory, seed: str) -> Turn:
-        seat, condition = self.number, self.condition
-        chances = meeting.answers.get(BELIEF, {}).get(seat)
-        return Turn(
-            self.game,
-            seat,
-            {**condition.cell, **memory.traits} if memory.traits else condition.cell,
-            list(memory.history),
-            seed,
-            moves=meeting.seen(seat),
-            messages=dict(meeting.answers.get(TALK, {})),
-            belief=chances and by_action(chances, condition.game, seat),
-            move=self.named,
-            known=meeting.known(seat),
-            past=list(memory.past),
-            met=frozenset(memory.met),
-        )
 
     def spoken(self, decision: Decision) -> str:
         """A reply as a chat keeps it: less its thinking, or as the move that was drawn."""
@@ -240,41 +215,40 @@ class Seat:
         """At most. After a prefill, labels that share a token take a further call."""
         return 1 + (extra_calls(formats.labels(self.game, self.number)) if self.prefills else 0)
 
-    def _sample(
-        self,
-        model: Model,
-        address: dict[str, Any],
-        messages: list[Any],
-        log: Log,
-        prefer: int | None,
-    ) -> Decision | list[Request]:
+    def _sample(self, model: Model, address: Address, said: Messages, replies: Replies) -> Outcome:
         digest = keys.digest(keys.canonical(address))
         settings = {**self.settings, "seed": keys.seed(digest)} if model.seed else self.settings
-        sent = {"messages": messages, "prefill": None, "schema": self.schema, "settings": settings}
+        sent = {"messages": said, "prefill": None, "schema": self.schema, "settings": settings}
         key = keys.key(model, digest, sent)
-        if (reply := log.get(key, prefer)) is None:
+        if (reply := replies(key)) is None:
             return [Request(key, model, address, sent)]
         reading = self.read(reply.text, reply.finish)
         disputed = reply.move is not None and reply.move != (reading.choice, reading.status)
         if reply.move and disputed and self.condition.builds:
             reading = Reading(*reply.move)
-        thinking = reply.reasoning or split_thinking(reply.text)[1] or None
         return Decision(
             reading,
             reply.text,
-            thinking,
+            reply.reasoning or split_thinking(reply.text)[1] or None,
             reply.tokens,
             disputed=disputed,
-            rivals=reply.rivals,
+            contested=reply.contested,
             final=reply.finish == OVERFLOW,
         )
 
-    def _weigh(
-        self, model: Model, address: dict[str, Any], messages: list[Any], log: Log
-    ) -> Decision | list[Request]:
-        question = keys.canonical(messages)
-        if question in self._tallies:
-            return self._tallies[question]
+    def _draw(self, model: Model, address: Address, said: Messages, replies: Replies) -> Outcome:
+        """Equal prompts share their probabilities, and each address has its own draw from them."""
+        question = tuple(message["content"] for message in said)
+        found = self._tallies.get(question) or self._weigh(model, address, said, replies)
+        if isinstance(found, list):
+            return found
+        self._tallies[question] = found
+        if found.probabilities is None:
+            return found
+        choice = Turn(self.game, self.number, {}, (), self._seed(address)).draw(found.probabilities)
+        return found._replace(reading=Reading(choice, "valid"))
+
+    def _weigh(self, model: Model, address: Address, said: Messages, replies: Replies) -> Outcome:
         labels = {self.game.label(a): a for a in self.game.actions(self.number)}
         missing: list[Request] = []
         used: list[Reply] = []
@@ -284,10 +258,10 @@ class Seat:
         spare = {"max_tokens": 2} if self.prefills and address["round"] > 1 else {}
 
         def ask(prefill: str | None) -> list[dict[str, Any]]:
-            sent = {"messages": messages, "prefill": prefill, "schema": self.schema}
+            sent = {"messages": said, "prefill": prefill, "schema": self.schema}
             sent |= {"settings": self.settings | spare}
             key = keys.key(model, None, sent)
-            if (reply := log.get(key)) is None:
+            if (reply := replies(key)) is None:
                 missing.append(Request(key, model, address, sent))
                 return []
             used.append(reply)
@@ -298,8 +272,9 @@ class Seat:
 
         temperature = self.condition.temperature
         tally = Tally(labels, 1.0 if temperature is None else temperature, model.top_logprobs)
+        start = shared_words(list(labels))
         if self.prefills:
-            tally.walk(shared_words(list(labels)), prefilled)
+            tally.walk(start, prefilled)
         else:
             tokens = ask(None)
             answer, _, thinking = split_thinking(used[0].text if used else "")
@@ -314,10 +289,14 @@ class Seat:
                 stacklevel=1,
             )
         refused = first.finish in ("refusal", "content_filter", OVERFLOW)
-        reading = self.read("", first.finish) if refused else UNREADABLE
-        found = Decision(reading, first.text, None, None, chances, min(1.0, tally.coverage))
-        found = found._replace(final=first.finish == OVERFLOW, cut_short=tally.cut_short)
-        if self.prefills and first.logprobs:
-            start = formats.OPENING + shared_words(list(labels))
-            found = found._replace(likeliest=(start, first.logprobs[0]["top"]))
-        return self._tallies.setdefault(question, found)
+        top = first.logprobs[0]["top"] if self.prefills and first.logprobs else None
+        return Decision(
+            self.read("", first.finish) if refused else UNREADABLE,
+            first.text,
+            probabilities=chances,
+            coverage=min(1.0, tally.coverage),
+            likeliest=None if top is None else (formats.OPENING + start, top),
+            contested=first.contested,
+            final=first.finish == OVERFLOW,
+            cut_short=tally.cut_short,
+        )
