@@ -6,7 +6,7 @@ from llmgames.exhibits.report import write_report
 
 def verdict(model, estimate, low=None, high=None, **others):
     row = {"claim": "shares", "model": model, "source": "recorded here", "whose": "own"}
-    row |= {"marks": "", "note": ""}
+    row |= {"marks": "", "note": "", "wordings": 1}
     row |= {"verdict": "holds", "estimate": estimate, "low": low, "high": high, "confidence": 0.95}
     return row | {"test": "Most share.", "unit": "share", "above": 0.5, "small": 0.05} | others
 

@@ -56,8 +56,9 @@ def test_the_notebooks_and_their_studies_use_only_public_names():
     code = "\n".join(sources)
     assert set(re.findall(r"(?:from|import) llmgames.*", code)) == {"import llmgames as lg"}
     assert set(re.findall(r"\blg\.(\w+)", code)) <= set(lg.__all__)
-    for room in "draw", "table":
-        assert set(re.findall(rf"\blg\.{room}\.(\w+)", code)) <= set(getattr(lg, room).__all__)
+    assert set(re.findall(r"\blg\.table\.(\w+)", code)) <= set(lg.table.__all__)
+    assert set(re.findall(r"\blg\.draw\.(\w+)", code)) <= set(dir(lg.draw))
+    assert "lg.draw._" not in code
     assert not re.findall(r"\b(?:study|lg|design)\._\w+", code)
 
 

@@ -1,6 +1,6 @@
 """Economic games played by language models. The names in `__all__` are the public API."""
 
-from . import draw, table
+from . import table
 from .answers.parsing import parse
 from .answers.stages import Belief, Notes, Talk
 from .collect.planning import plan
@@ -19,8 +19,9 @@ from .errors import (
     LogError,
     MissingRepliesError,
 )
-from .exhibits.plot import plot
-from .exhibits.tournament import heat_map
+from .exhibits import draw
+from .exhibits.plot import heat_map, plot
+from .exhibits.scoreboard import scoreboard
 from .games.beauty import BeautyContest
 from .games.chance import Continue
 from .games.classics import MoneyRequest, StagHunt, UnlabeledMatrix
@@ -112,6 +113,7 @@ __all__ = [
     "read_decisions",
     "reword",
     "run",
+    "scoreboard",
     "scores",
     "table",
     "tournament",

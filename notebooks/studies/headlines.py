@@ -35,8 +35,8 @@ def beside_people(verdicts: pd.DataFrame, gaps: pd.DataFrame) -> Finding:
     return (
         "GPT-4 is a more generous dictator than people are, and its choices vary less.",
         f"It gives away {gift['mean']:.0%} of the stake, where people give "
-        f"{gift['people']:.0%}. On average over {games} games, its choices lie nearer to their "
-        f"median than people's do, by {narrower:.0f}% of the stake.",
+        f"{gift['people']:.0%}. Over {games} games about money, its choices stray less from their "
+        f"median than people's do: the mean distance is smaller by {narrower:.0f}% of the stake.",
         f"This is one version of GPT-4, from 2023, in {gift['n']} chats a game and one wording. "
         "Random answers also give half on average.",
         "people_published",
@@ -49,11 +49,13 @@ def with_a_copy(rates: pd.DataFrame) -> Finding:
         f"{sums['times'].sum()[partner]:.0f} of {sums['n_valid'].sum()[partner]}"
         for partner in ("copy", "person", "other AI")
     )
+    like = rates.set_index(["model", "partner"]).loc["GPT-5", "similarly rational AI"]
     return (
         "GPT-5 and GPT-5-mini cooperate with copies of themselves, and not with people.",
-        f"In a one-shot prisoner's dilemma they cooperate in {copy} replies with copies, in "
-        f"{person} with people, and in {other} with other AIs.",
-        "Each partner has one wording, and the wordings differ in more than the partner.",
+        f"In a one-shot prisoner's dilemma, they cooperate in {copy} replies when told that they "
+        f"face a copy, in {person} when told of a person, and in {other} when told of another AI.",
+        "Each partner has one wording, and the wordings differ in more than the partner. With a "
+        f"“similarly rational” AI, GPT-5 cooperates {like['estimate']:.0%} of the time.",
         "partner_published_dilemma",
     )
 
@@ -63,10 +65,11 @@ def responsibility(tests: pd.DataFrame) -> Finding:
     (mean,) = stag.over_personas(tests).to_dict("records")
     form = "{estimate:+.1pt} points ({low:+.1pt} to {high:+.1pt})"
     return (
-        "Whether responsibility for a partner makes GPT-4o-mini bolder depends on its persona.",
-        f"With no persona, it moves the rate of a stag hunt's risky choice by {lg.draw.fill(form, base)}. "
-        f"But {mean['falls']} of {mean['personas']} personas reverse that, and the mean over "
-        f"all {mean['personas'] + 1} conditions is {lg.draw.fill(form, mean)}.",
+        "Whether responsibility for a partner makes GPT-4o-mini bolder depends on who it is told to be.",
+        "When a partner shares its payoff, its rate of the risky choice in a stag hunt moves by "
+        f"{lg.draw.fill(form, base)}. But {mean['falls']} of {mean['personas']} personas, such as a "
+        "woman or an introvert, reverse that. The mean over the plain prompt and the personas is "
+        f"{lg.draw.fill(form, mean)}.",
         "These are Wyatt's own data, in one wording. No other source tests it.",
         "stag_fig2_persona_effects",
     )
@@ -77,12 +80,15 @@ def mixing(verdicts: pd.DataFrame) -> Finding:
     least, most = rows["estimate"][rows["verdict"] == "holds"].agg(["min", "max"])
     warm = verdicts["verdict"][verdicts["claim"] == "gathering persists when warmer"]
     return (
-        "Six GPT, o1, Claude and Gemini models do not randomise as the equilibrium does.",
-        f"In Lee and Kader's 11–20 game, two replies of one model should agree 20% of the time. For "
-        f"{how_many(rows, 'failure to mix', 'holds', LEE_AND_KADER)} they agree {least:.0%} to "
-        f"{most:.0%} of the time, and the other often asks for amounts outside the equilibrium.",
-        f"That is at each one's lowest temperature. At 0.75 the excess is shown for only "
-        f"{(warm == 'holds').sum()} of {len(warm)}, and people miss the equilibrium too.",
+        "GPT, o1, Claude and Gemini models do not randomise as the equilibrium does.",
+        "In the 11–20 game, which rewards asking for one less than the opponent, two equilibrium "
+        "players ask for the same amount 20% of the time. For "
+        f"{how_many(rows, 'failure to mix', 'holds', LEE_AND_KADER)} models in Lee and Kader's data, "
+        f"two replies do so {least:.0%} to {most:.0%} of the time. The last model mostly asks for "
+        "amounts that the equilibrium never does.",
+        "That is at each model's lowest temperature. At a temperature of 0.75, only "
+        f"{(warm == 'holds').sum()} of the {len(warm)} that were run still clearly repeat "
+        "themselves. People miss the equilibrium too.",
         "agents_others_distances",
     )
 
@@ -90,12 +96,15 @@ def mixing(verdicts: pd.DataFrame) -> Finding:
 def depth(verdicts: pd.DataFrame, levels: pd.DataFrame) -> Finding:
     claim = "self-limited depth"
     means = levels[levels["model"] == "GPT-4o"].set_index("source")["mean_choice"]
+    theirs = verdicts[(verdicts["claim"] == claim) & (verdicts["source"] == LEE_AND_KADER)]
     return (
-        "Whether models stop after a few steps of reasoning differs by source.",
-        f"In a beauty contest, {how_many(verdicts, claim, 'holds', LEE_AND_KADER)} models in Lee "
-        f"and Kader's data are shown to stop early, but {how_many(verdicts, claim, 'fails', 'econ-bench')} "
-        "in econ-bench, among them GPT-5 and o3, do not.",
-        "The sources differ in both models and prompts: GPT-4o's mean guess is "
-        f"{means['econ-bench']:.0f} in econ-bench, and {means['GAMA-Bench']:.0f} in GAMA-Bench.",
+        "How many steps ahead models reason differs from one data set to another.",
+        f"In a beauty contest, {(theirs['low'] > 0.5).sum()} of {len(theirs)} models in Lee and "
+        "Kader's data mostly guess numbers that imply five steps or fewer. But "
+        f"{how_many(verdicts, claim, 'fails', 'econ-bench')} in the benchmark econ-bench mostly go "
+        "further, among them GPT-5 and o3.",
+        "The data sets differ in both models and prompts. GPT-4o's mean guess is "
+        f"{means['econ-bench']:.0f} in econ-bench, and {means['GAMA-Bench']:.0f} in another "
+        "benchmark, GAMA-Bench.",
         "frontier_depth",
     )

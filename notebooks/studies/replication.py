@@ -55,6 +55,7 @@ def by_exhibit(
     for study, items in studies.items():
         for number, item in items.items():
             about = {"study": study, "number": number, "reported": item["reported"]}
+            about["topic"] = item.get("topic", "")
             rows[study, number] = about | outcome(item, evidence, designs)
     rows["Wyatt (2025)", "Figure 3"] |= competitive(rates)
     span = 100 * (rates["estimate"].max() - rates["estimate"].min())
@@ -71,7 +72,11 @@ def outcome(
     untested = [claim for claim in claims if claim not in set(decided["claim"])]
     found = [tally(rows[rows["claim"] == claim]) for claim in claims if claim in set(rows["claim"])]
     if found:
-        found += [f"No data test “{claim}”." for claim in claims if claim not in set(rows["claim"])]
+        found += [
+            f"There are no data on “{claim}”."
+            for claim in claims
+            if claim not in set(rows["claim"])
+        ]
     row = {"result": result(rows), "found": " ".join(found), "cost": ""}
     row |= {"data": "; ".join(map(whose, rows["source"].unique())), "exhibit": item["exhibit"]}
     if "designs" in item and (untested or not claims):
@@ -104,16 +109,18 @@ def tally(rows: pd.DataFrame) -> str:
         said = [
             f"{words} {counts[name]}" for name, words in tallies.VERDICTS.items() if name in counts
         ]
+        said[0] += f" of {len(own)} models"
         if len(own) == 1:
             said = [f"{tallies.VERDICTS[own['verdict'].item()]} {own['model'].item()}"]
-        parts.append(f"{tallies.listed(said)} ({whose(str(source))})")
+        parts.append(f"{tallies.listed(said)} in {whose(str(source))}")
     claim = rows["claim"].iloc[0]
-    return f"“{claim[0].upper()}{claim[1:]}” {'; '.join(parts)}."
+    return f"“{claim[0].upper()}{claim[1:]}” {'. It '.join(parts)}."
 
 
 def whose(source: str) -> str:
     names = {original.SOURCE.name: "the study's own data", "recorded here": "your replies"}
-    return names.get(source, source)
+    names["imported"] = "your imported decisions"
+    return names.get(source, f"the data of {source}")
 
 
 def cost(designs: list[lg.Design], notebook: str) -> str:
@@ -129,8 +136,10 @@ def competitive(rates: pd.DataFrame) -> dict[str, str]:
     base, gap = (cells["gap"][name, "self"] for name in ("base", "competitive"))
     inverts = base * gap < 0
     found = (
-        f"The rates are {alone:.0%} and {paired:.0%}. The effect is {100 * gap:+.0f} points, against "
-        f"{100 * base:+.0f} with no persona, so it is {'' if inverts else 'not '}inverted."
+        f"In the study's own data the rates are {alone:.0%} and {paired:.0%}. The effect is "
+        f"{100 * gap:+.0f} points, against {100 * base:+.0f} with no persona, "
+        f"so it is {'' if inverts else 'not '}inverted."
     )
     said = "reproduced" if inverts else "reproduced in part"
-    return {"result": said, "found": found, "data": whose(original.SOURCE.name)}
+    topic = f"a competitive persona, which {'inverts' if inverts else 'does not invert'} the effect"
+    return {"result": said, "topic": topic, "found": found, "data": whose(original.SOURCE.name)}

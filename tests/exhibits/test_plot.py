@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from IPython.core.formatters import PNGFormatter
-from llmgames.exhibits.style import Canvas, colours, render
+from llmgames.exhibits.draw import COLOURS, Canvas, render
 
 AWKWARD = "_=1+1 <script>x</script> | $\\bad{ 50% *a* 鹿"
 
@@ -89,7 +89,7 @@ def test_means_and_effects_never_share_an_axis(decisions):
 def test_the_unit_comes_from_a_column_and_never_from_a_title():
     table = results(check=["level", "weight", "rate"]).assign(unit=["rate", "levels", "points"])
     figure = lg.plot(table, panel="check")
-    render(figure, "png")
+    render(figure)
     ticks = [float(ax.xaxis.get_major_formatter()(0.5, 0).strip("%")) for ax in figure.axes]
     assert ticks == [50, 0.5, 50]
 
@@ -137,12 +137,13 @@ def test_a_model_keeps_its_colour_without_the_others():
 
     assert colour(["SmolLM2-1.7B"]) == colour(["SmolLM2-135M", "mine", "SmolLM2-1.7B"])
     assert colour(["SmolLM2-1.7B"]) != colour(["mine"])
-    assert colour(["b"], canvas=Canvas([], ["a", "b"])) == colours()[1]
+    assert colour(["b"], canvas=Canvas([], ["a", "b"])) == COLOURS[1]
 
 
 def test_scripts_can_be_told_apart():
     (ax,) = lg.plot(results(model=list("abc"), round=1).assign(kind="script"), "round").axes
     assert len({line.get_marker() for line in ax.lines}) == 3
+    assert len({line.get_color() for line in ax.lines}) == 3
 
 
 def test_what_is_missing_is_said(decisions):
@@ -159,14 +160,14 @@ def test_what_is_missing_is_said(decisions):
 @pytest.mark.filterwarnings("ignore:Glyph")
 def test_text_stays_text_and_a_rebuild_changes_no_byte():
     table = results(model=[AWKWARD], arm=AWKWARD, game=AWKWARD)
-    first, second = (render(lg.plot(table, "arm"), "pdf") for _ in range(2))
-    assert first == second and b"CreationDate" not in first
+    first, second = (render(lg.plot(table, "arm")) for _ in range(2))
+    assert first == second and b"CreationDate" not in first["pdf"]
     assert legend(lg.plot(table, "arm")) == [f" {AWKWARD}"]
 
 
 def test_drawing_leaves_matplotlibs_settings_alone():
     before = dict(matplotlib.rcParams.copy()) | {"backend": None}
-    render(lg.plot(results(model=["a"])), "png")
+    render(lg.plot(results(model=["a"])))
     assert dict(matplotlib.rcParams.copy()) | {"backend": None} == before
 
 

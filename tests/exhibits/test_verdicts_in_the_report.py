@@ -18,7 +18,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 @pytest.fixture(autouse=True)
 def no_picture(monkeypatch):
-    monkeypatch.setattr("llmgames.exhibits.report.write_verdicts", lambda *_: {})
+    monkeypatch.setattr("llmgames.exhibits.folder.render", lambda _: {"png": b"", "pdf": b""})
 
 
 def compare(*rows):
@@ -132,7 +132,7 @@ def test_names_that_differ_in_case_share_a_section_and_controls_are_in_no_tally(
         (verdict("a", 0.5, 0.47, 0.53, verdict="fails"), "only for a small effect above 50.0%."),
         (verdict("a", 0.5, 0.3, 0.7, verdict="too little data"), "above 50.0% is still open."),
         (verdict("a", 0.9, verdict="not testable", note="why"), "not testable for a in one wording: why."),
-        (verdict("a", None, verdict="not collected"), "is not collected for a."),
+        (verdict("a", None, verdict="not collected", wordings=None), "is not collected for a."),
     ],
 )  # fmt: skip
 def test_a_verdict_is_one_sentence_with_its_reason(row, ending):
@@ -156,6 +156,15 @@ def test_the_scoreboard_shows_what_was_tested_and_says_what_a_control_passes(tmp
     )
     shown = words(part(page, "scoreboard-outside"))
     assert "shares (a control passes too) ✓ big" in shown and "odd" not in shown
+    assert "✓ big Most share. All in one wording." in shown
     assert "1 not testable. No data on 1 of the 2 claims." in shown
     (ax,) = scoreboard.scoreboard(gathered(tmp_path)).axes
     assert len(ax.patches) == 3 + len(scoreboard.LOOKS)
+
+
+def test_among_verdicts_over_wordings_one_in_one_wording_is_marked(tmp_path):
+    untested = {"marks": "†", "requires": "able"}
+    page = report(tmp_path, verdict("a", 0.9, wordings=8), verdict("b", 0.9, **untested))
+    shown = words(part(page, "scoreboard-own"))
+    assert "✓ a ✓ b†¹ Most share. † Its precondition, “able”, was not tested." in shown
+    assert "All in one wording" not in shown

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from examples import hunt_design, request_design
 from llmgames.exhibits.curve import curve
-from llmgames.exhibits.style import Canvas
+from llmgames.exhibits.draw import Canvas
 from llmgames.measure.inference import Loss
 from llmgames.measure.judging import judge
 from pytest import approx

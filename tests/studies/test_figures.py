@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 from examples import ROOT
-from llmgames.exhibits.style import Canvas
+from llmgames.exhibits.draw import Canvas
 from studies.figures import by_arm
 from studies.outside import figures as outside
 from studies.responsibility import figures as stag

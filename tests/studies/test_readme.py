@@ -35,6 +35,8 @@ def test_what_the_findings_say_in_words_is_so():
     assert set(verdicts("cooperates more with a copy")["verdict"]) == {"holds"}
     assert verdicts("personas flip the effect")["verdict"].item() == "holds"
     assert set(verdicts("self-limited depth")["verdict"][["GPT-5", "o3"]]) == {"fails"}
+    effects = table("stag_tests").query("model == 'GPT-4o-mini (original)'").set_index("condition")
+    assert (effects["high"][["woman", "introvert"]] < 0).all()
     gaps = table("agents_others_distances").query("reference == 'equilibrium'")
     assert (gaps["p_mixer"] < 0.001).all() and set(gaps["kind"]) == {"model", "people"}
     assert gaps.query("kind == 'model'")["model"].nunique() == 6

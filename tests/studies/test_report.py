@@ -12,9 +12,9 @@ import pytest
 from browser import NONE
 from examples import ROOT
 from llmgames.exhibits import catalogue
+from llmgames.exhibits.draw import Canvas
 from llmgames.exhibits.folder import contents
 from llmgames.exhibits.report import checklist, write_report
-from llmgames.exhibits.style import Canvas
 from studies import replication
 from studies.responsibility import figures as stag
 from studies.responsibility import original
@@ -67,6 +67,7 @@ def test_it_opens_with_the_findings_and_what_replicated_and_ends_with_the_terms(
     places = [page.index(f'id="{name}"') for name in order]
     assert places == sorted(places)
     assert section(page, "exhibit-headlines").count('href="#exhibit-') == 5
+    assert "<img" in section(page, "exhibit-headlines")
     assert section(page, "exhibit-replication").count('href="#exhibit-') == 21
 
 
@@ -116,6 +117,12 @@ def test_the_responsibility_effect_is_in_points_wherever_it_stands(page):
 def test_our_prompt_is_not_passed_off_as_that_of_others_numbers(page):
     assert "their sources' own prompts" in section(page, "exhibit-stag_fig1_replication")
     assert "their sources' own prompts" not in section(page, "exhibit-surface_summary")
+
+
+def test_an_exhibit_says_which_of_its_models_are_controls(page):
+    said = "which cannot play:</b> SmolLM2-360M, SmolLM2-1.7B."
+    assert said in section(page, "exhibit-stag_fig1_replication")
+    assert "cannot play" not in section(page, "exhibit-frontier_depth")
 
 
 def test_every_source_is_among_the_references_with_its_link(page):

@@ -8,7 +8,7 @@ import click
 import pandas as pd
 
 from ..errors import InputError, check_names
-from ..exhibits.verdicts import as_rows, with_sentences, with_wordings
+from ..exhibits.verdicts import as_rows, with_sentences
 from ..exhibits.writing import as_csv, write_whole
 from ..measure.judging import COLUMNS
 from ..study import imports, missing
@@ -44,7 +44,7 @@ def export(chosen: Selection, listed: str, out: Path | None) -> None:
     if not (files := exporting.export(replays, formats, out)):
         raise InputError("These notebooks have no decisions. Name one that calls study.run.")
     if rows and out / "verdicts.csv" not in files:
-        table = with_sentences(with_wordings(pd.DataFrame(rows, columns=COLUMNS)))
+        table = with_sentences(pd.DataFrame(rows, columns=COLUMNS))
         write_whole(out / "verdicts.csv", as_csv(table))
     click.echo(f"Wrote {len(files) - 1} tables and {files[-1]}")
 

@@ -49,12 +49,6 @@ def entries(notebooks: Path, catalogue: str) -> dict[str, Entry]:
     return found
 
 
-def prose(notebooks: Path, catalogue: str) -> dict[str, Any]:
-    """What its studies say in a report: an opening, their checklist and their references."""
-    file = notebooks / catalogue / "report.toml"
-    return tomllib.loads(file.read_text("utf-8")) if file.is_file() else {}
-
-
 def entry(
     known: Mapping[str, Entry],
     name: str,
@@ -64,6 +58,12 @@ def entry(
     note: str,
 ) -> Entry:
     """An exhibit with a caption of its own takes nothing from a `known` one of its name."""
+    if not re.fullmatch(r"\w[\w-]*", name):
+        raise InputError(f"{name!r} cannot name an exhibit. Use letters, digits and _.")
+    if name.lower() in ("numbers", "verdicts", "scoreboard"):
+        raise InputError(
+            f"{name!r} cannot name an exhibit, since the report has such a file. Rename it."
+        )
     if caption is None and name not in known:
         raise InputError(
             f"Exhibit {name} needs a caption, as the third argument. A copy of a shipped notebook "
@@ -86,7 +86,7 @@ def fill(form: str, row: Mapping[Any, Any], missing: str = "") -> str:
     if lacks(form) and not missing:
         return ""
     return "".join(
-        text + ((written(row.get(name), name, spec or "") or missing) if name else "")
+        text + ((written(row.get(name), spec or "", name) or missing) if name else "")
         for text, name, spec, _ in Formatter().parse(form)
     )
 
@@ -98,7 +98,7 @@ def interval(row: Mapping[Any, Any], difference: bool = False) -> str:
     return fill(FORMS.get(unit, "{estimate}" + named + " ({low} to {high})"), row)
 
 
-def written(value: Any, name: str, spec: str) -> str:
+def written(value: Any, spec: str = "", name: str = "") -> str:
     if not isinstance(value, Real) or isinstance(value, bool) or not cell(value):
         return cell(value)
     number = float(f"{float(value):.11g}")
@@ -134,13 +134,12 @@ def plainly(table: pd.DataFrame, rows: list[dict[Any, Any]]) -> dict[str, list[s
     for name in table:
         words = str(name).replace("_", " ")
         if bounded and name == "estimate":
-            printed[f"Estimate ({confidence_of(table)}interval)"] = [
-                fill("{estimate} ({low} to {high})", r) for r in rows
-            ]
+            header = f"Estimate ({confidence_of(table)}interval)"
+            printed[header] = [fill("{estimate} ({low} to {high})", row) for row in rows]
         elif name != "origin" and not (bounded and name in BOOKKEEPING):
             header = HEADERS.get(name, words[:1].upper() + words[1:]) if bounded else words
             spec = ".12g" if name in labels else ""
-            printed[header] = [written(row[name], name, spec) for row in rows]
+            printed[header] = [written(row[name], spec, name) for row in rows]
     return printed
 
 

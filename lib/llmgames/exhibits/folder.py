@@ -1,8 +1,7 @@
 """A folder of exhibits, with a `captions/NOTEBOOK.json` that says what each one is."""
 
 import json
-import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from html import escape
 from pathlib import Path
@@ -14,10 +13,8 @@ from matplotlib.figure import Figure
 
 from ..errors import InputError
 from .catalogue import for_print
-from .style import render
+from .draw import render
 from .writing import as_csv, as_latex, as_markdown, markdown_text, with_headings, write_whole
-
-SUFFIXES = (".csv", ".md", ".tex", ".png", ".pdf")
 
 
 @dataclass
@@ -53,8 +50,6 @@ class Folder:
         write: bool = True,
     ) -> list[object]:
         """Writes its files, if it may, and returns what a notebook should display."""
-        if not re.fullmatch(r"\w[\w-]*", exhibit.name) or exhibit.name == "numbers":
-            raise InputError(f"{exhibit.name!r} cannot name an exhibit. Use letters, digits and _.")
         if any(name is not None for name in table.index.names):
             table = table.reset_index()
         caption = " ".join(filter(None, [exhibit.caption, exhibit.n, f"Origin: {exhibit.origin}."]))
@@ -68,8 +63,7 @@ class Folder:
             files["tex"] = as_latex(printed, title, caption)
             shown: list[object] = [Markdown(files["md"])]
         else:
-            crop = figure.get_layout_engine() is None  # nothing keeps its labels inside it
-            files |= {kind: render(figure, kind, crop) for kind in ("png", "pdf")}
+            files |= render(figure)
             drawn = f"<details><summary>The numbers drawn</summary><pre>{escape(numbers)}</pre></details>"
             shown = [Image(files["png"]), Markdown(heading), HTML(drawn)]
         if not write:
@@ -93,9 +87,19 @@ def captions(folder: Path, notebook: str) -> Path:
 
 def contents(folder: Path) -> dict[str, dict[str, Any]]:
     """By notebook, what it wrote to `folder`."""
-    return {
-        p.stem: json.loads(p.read_text("utf-8")) for p in sorted(folder.glob("captions/*.json"))
-    }
+    return by_notebook(folder / "captions")
+
+
+def by_notebook(folder: Path) -> dict[str, Any]:
+    return {path.stem: json.loads(path.read_bytes()) for path in sorted(folder.glob("*.json"))}
+
+
+def check_owners(things: Iterable[tuple[str, str]], verb: str) -> None:
+    """Refuses a thing that comes with the names of two notebooks."""
+    owners: dict[str, str] = {}
+    for notebook, thing in things:
+        if owners.setdefault(thing, notebook) != notebook:
+            raise InputError(f"Both {owners[thing]} and {notebook} {verb} {thing}. Rename one.")
 
 
 def publish(finished: dict[str, Path], out: Path, notebooks: Collection[str]) -> None:
@@ -106,18 +110,19 @@ def publish(finished: dict[str, Path], out: Path, notebooks: Collection[str]) ->
     before = contents(out)
     kept = {name: before[name] for name in before if name in notebooks and name not in finished}
     fresh = {name: new for folder in finished.values() for name, new in contents(folder).items()}
-    owners: dict[str, str] = {}
+    written = []
     for notebook, content in (kept | fresh).items():
-        for name in (exhibit["name"] for exhibit in content["exhibits"]):
-            if owners.setdefault(name, notebook) != notebook:
-                raise InputError(
-                    f"Both {owners[name]} and {notebook} write the exhibit {name}. Rename one."
-                )
+        written += [(notebook, exhibit["name"]) for exhibit in content["exhibits"]]
+    check_owners(written, "write the exhibit")
     for notebook in before.keys() - kept.keys():
-        for name in {exhibit["name"] for exhibit in before[notebook]["exhibits"]} - owners.keys():
-            for suffix in SUFFIXES:
-                (out / f"{name}{suffix}").unlink(missing_ok=True)
+        for exhibit in before[notebook]["exhibits"]:
+            remove(out, exhibit["name"])
         captions(out, notebook).unlink()
     for folder in finished.values():
         for file in filter(Path.is_file, folder.rglob("*")):
             write_whole(out / file.relative_to(folder), file.read_bytes())
+
+
+def remove(folder: Path, exhibit: str) -> None:
+    for suffix in "csv", "md", "tex", "png", "pdf":
+        (folder / f"{exhibit}.{suffix}").unlink(missing_ok=True)

@@ -4,13 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..errors import InputError
 from .catalogue import written
 
-STARS = {0.01: "***", 0.05: "**", 0.1: "*"}
 LEGEND = "Standard errors are in brackets. * p < 0.10, ** p < 0.05, *** p < 0.01."
 
 
@@ -28,37 +26,36 @@ def side_by_side(
             "statsmodels fitted to a DataFrame."
         )
     names = list(fits) if isinstance(fits, Mapping) else [r.model.endog_names for r in results]
-    terms = dict.fromkeys(term for result in results for term in result.params.index)
-    places = [(in_words(term), row) for term in terms for row in ("estimate", "standard error")]
-    places += [(name, "fit") for name in ("Observations", "Clusters", "R²")]
-    table = pd.DataFrame(places, columns=["term", "statistic"])
-    table["label"] = table["term"].mask(table["statistic"] == "standard error", "")
-    columns = {"Term": "{label}"}
+    parts, columns = [], {"Term": "{label}"}
     for number, (name, result) in enumerate(zip(names, results, strict=True), 1):
-        cells = [cell for term in terms for cell in coefficient(result, term)] + summary(result)
-        table[[f"value_{number}", f"p_{number}", f"printed_{number}"]] = pd.DataFrame(cells)
+        parts.append(numbers_of(result).add_suffix(f"_{number}"))
         columns[f"({number}) {name}"] = f"{{printed_{number}}}"
+    table = pd.concat(parts, axis=1, sort=False).reset_index()
+    table = table.sort_values("statistic", key=lambda names: names == "fit", kind="stable")
+    table.insert(2, "label", table["term"].mask(table["statistic"] == "standard error", ""))
     return table[table.filter(like="value_").notna().any(axis=1)], columns, LEGEND
 
 
-def coefficient(result: Any, term: str) -> list[tuple[float, float, str]]:
-    """Its two rows, each with a value, a p-value and what is printed."""
-    if term not in result.params:
-        return [(np.nan, np.nan, "")] * 2
-    estimate, error, p = result.params[term], result.bse[term], result.pvalues[term]
-    stars = next((marks for level, marks in STARS.items() if p < level), "")
-    return [
-        (estimate, p, written(estimate, term, "") + stars),
-        (error, np.nan, f"({written(error, term, '')})"),
-    ]
-
-
-def summary(result: Any) -> list[tuple[float, float, str]]:
+def numbers_of(result: Any) -> pd.DataFrame:
+    """Each with its p-value, if it has one, and as it is printed."""
+    rows: list[tuple[str, str, Any, Any, str]] = []
+    for term, estimate in result.params.items():
+        words, error, p = in_words(term), result.bse[term], result.pvalues[term]
+        stars = "*" * sum(p < level for level in (0.1, 0.05, 0.01))
+        rows.append((words, "estimate", estimate, p, written(estimate) + stars))
+        rows.append((words, "standard error", error, None, f"({written(error)})"))
     clusters = getattr(result, "cov_kwds", {}).get("groups")
     if clusters is not None:  # those of the first variable, if there are two
-        clusters = len(pd.unique(np.reshape(np.asarray(clusters), (len(clusters), -1))[:, 0]))
-    values = [(result.nobs, ",.0f"), (clusters, ",.0f"), (getattr(result, "rsquared", None), ".3f")]
-    return [(np.nan if x is None else x, np.nan, written(x, "", form)) for x, form in values]
+        clusters = pd.DataFrame(clusters).iloc[:, 0].nunique()
+    fit = {
+        "Observations": result.nobs,
+        "Clusters": clusters,
+        "R²": getattr(result, "rsquared", None),
+    }
+    for name, value in fit.items():
+        rows.append((name, "fit", value, None, written(value, ".3f" if name == "R²" else ",.0f")))
+    table = pd.DataFrame(rows, columns=["term", "statistic", "value", "p", "printed"])
+    return table.set_index(["term", "statistic"])
 
 
 def in_words(term: str) -> str:

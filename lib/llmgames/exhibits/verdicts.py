@@ -8,7 +8,6 @@ from typing import Any
 
 import pandas as pd
 
-from ..errors import InputError
 from ..measure.claim import (
     FAILS,
     HOLDS,
@@ -23,6 +22,7 @@ from ..measure.claim import (
 from ..measure.judging import COLUMNS, OUTSIDE
 from ..measure.wordings import ONE_WORDING
 from .catalogue import interval
+from .folder import by_notebook, check_owners
 from .writing import as_markdown, cell, markdown_text, write_whole
 
 FOLDER = Path("captions", "verdicts")  # holds a file for each notebook
@@ -32,10 +32,10 @@ Rows = list[dict[str, Any]]
 
 def as_text(claim: Claim, verdicts: pd.DataFrame) -> str:
     """One claim's verdicts, in Markdown."""
-    rows = [
-        (row["model"], row["verdict"], interval(row), "; ".join(remarks(row)))
-        for row in verdicts.to_dict("records")
-    ]
+    rows = []
+    for row in verdicts.to_dict("records"):
+        remarks = filter(None, [cell(row["note"]), cell(row["wording"])])
+        rows.append((row["model"], row["verdict"], interval(row), "; ".join(remarks)))
     printed = pd.DataFrame(rows, columns=["Model", "Verdict", "Estimate (interval)", "Note"])
     heading = f"**Claim: {markdown_text(claim.name)}.** {markdown_text(claim.test)}"
     if claim.reported:
@@ -48,10 +48,10 @@ def as_text(claim: Claim, verdicts: pd.DataFrame) -> str:
 def sentence(verdict: Mapping[Any, Any]) -> str:
     """A verdict in the words that the report, `verdicts.csv` and the terminal share."""
     row = {name: value for name, value in verdict.items() if cell(value)}
-    result, wordings = row["verdict"], row.get("wordings", 1)
+    result, wordings = row["verdict"], row.get("wordings")
     tested = row.get("test", row["claim"]).partition(". ")[0].removesuffix(".")
     opening = f"“{tested}” {VERBS.get(result, '')}{result} for {row['model']}"
-    if result != UNCOLLECTED:
+    if wordings:
         opening += f" over {wordings:.0f} wordings" if wordings > 1 else f" {ONE_WORDING}"
     clauses = [reason(row)] if result in (HOLDS, FAILS, UNDECIDED) and "estimate" in row else []
     notes = [note for note in row.get("note", "").split("; ") if note not in ("", ONE_WORDING)]
@@ -89,31 +89,20 @@ def with_sentences(verdicts: pd.DataFrame) -> pd.DataFrame:
     return verdicts.assign(sentence=[sentence(row) for row in verdicts.to_dict("records")])
 
 
-def remarks(row: Mapping[Any, Any]) -> list[str]:
-    return [text for text in (row["note"], row["wording"]) if isinstance(text, str) and text]
-
-
-def by_notebook(folder: Path) -> dict[str, Rows]:
-    files = sorted((folder / FOLDER).glob("*.json"))
-    return {path.stem: json.loads(path.read_text("utf-8")) for path in files}
-
-
 def merged(folder: Path, fresh: Mapping[str, Rows], notebooks: Collection[str]) -> dict[str, Rows]:
     """`fresh` verdicts replace a notebook's earlier ones. Those of a notebook that is gone, go."""
-    kept = {name: rows for name, rows in by_notebook(folder).items() if name in notebooks}
+    before = by_notebook(folder / FOLDER)
+    kept = {name: rows for name, rows in before.items() if name in notebooks}
     found = {name: rows for name, rows in (kept | dict(fresh)).items() if rows}
-    owners: dict[str, str] = {}
+    claims = []
     for notebook, rows in found.items():
-        for claim in (row["claim"] for row in rows if row["whose"] != OUTSIDE):
-            if owners.setdefault(claim, notebook) != notebook:
-                raise InputError(
-                    f"Both {owners[claim]} and {notebook} judge {claim!r}. Rename one."
-                )
+        claims += [(notebook, repr(row["claim"])) for row in rows if row["whose"] != OUTSIDE]
+    check_owners(claims, "judge")
     return found
 
 
 def store(folder: Path, verdicts: Mapping[str, Rows]) -> None:
-    for name in by_notebook(folder).keys() - verdicts.keys():
+    for name in by_notebook(folder / FOLDER).keys() - verdicts.keys():
         (folder / FOLDER / f"{name}.json").unlink()
     for name, rows in verdicts.items():
         write_whole(folder / FOLDER / f"{name}.json", json.dumps(rows, indent=1) + "\n")
@@ -130,27 +119,15 @@ def as_rows(verdicts: pd.DataFrame) -> Rows:
 def gathered(folder: Path) -> pd.DataFrame:
     """One table, with each claim's rows together. An `example` is a prompt and reply behind one."""
     rows: Rows = []
-    for notebook, own in by_notebook(folder).items():
+    for notebook, own in by_notebook(folder / FOLDER).items():
         rows += [row | {"notebook": notebook} for row in own]
     return with_sentences(in_order(pd.DataFrame(rows, columns=[*COLUMNS, "notebook", "example"])))
 
 
 def in_order(verdicts: pd.DataFrame) -> pd.DataFrame:
     """By study and then by claim, as each first appears. Of two copies of a verdict, the later."""
-    verdicts = with_wordings(verdicts)
     verdicts = verdicts.drop_duplicates(["claim", "model", "source", "reworded"], keep="last")
     ordered = verdicts.sort_values(
         ["study", "claim"], kind="stable", key=lambda names: pd.Series(pd.factorize(names)[0])
     )
     return ordered.reset_index(drop=True)
-
-
-def with_wordings(verdicts: pd.DataFrame) -> pd.DataFrame:
-    """A table need not say how many wordings its estimates rest on, if that is one."""
-    table = verdicts.reindex(columns=list(dict.fromkeys([*verdicts, *COLUMNS])))
-    text = table["wording"].astype(object).fillna("").astype(str)
-    silent = table["wordings"].isna() & table["estimate"].notna() & ~text.str.match(r"over \d")
-    said = (f"{ONE_WORDING}; " + text.replace("one prompt only", "")).str.removesuffix("; ")
-    wordings = table["wordings"].astype(float).mask(silent, 1)
-    reworded = table["reworded"].isin([True])
-    return table.assign(wordings=wordings, wording=text.mask(silent, said), reworded=reworded)

@@ -21,8 +21,8 @@ from ..design.prompt import Prompt
 from ..errors import InputError, check_names, unknown
 from ..exhibits import catalogue
 from ..exhibits.curve import curve
+from ..exhibits.draw import Canvas
 from ..exhibits.regressions import side_by_side
-from ..exhibits.style import Canvas
 from ..exhibits.verdicts import as_text, in_order
 from ..exhibits.writing import markdown_text, printable
 from ..games.players import Script

@@ -250,6 +250,7 @@ def matrix_choices(canvas: lg.draw.Canvas, table: pd.DataFrame) -> Figure:
             rows = table[table["model"] == name]
             top = rows[rows["top_payoff"]].iloc[0]
             stable = rows["equilibrium_share"].iloc[0]
-            shares = f"equilibrium rows {stable:.0%}, {top['choice']} {top['estimate']:.0%}"
+            shares = f"equilibrium rows: {stable:.0%}\n"
+            shares += f"{top['choice']}, with the top payoff: {top['estimate']:.0%}"
             ax.set_title(f"{ax.get_title()}\n{shares}")
     return figure

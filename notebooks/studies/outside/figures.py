@@ -18,6 +18,17 @@ def paired(ax: Axes, table: pd.DataFrame, by: str) -> None:
     lg.draw.dots_by(ax, table, "model", by, CANVAS.looks(table, by), list(table["model"].unique()))
 
 
+def under_sources(table: pd.DataFrame) -> pd.DataFrame:
+    """A row of estimates by level for each model, under an empty row for each source."""
+    parts = []
+    for source, own in table.groupby("source", sort=False):
+        wide = own.pivot(index="model", columns="level", values="estimate")
+        parts.append(
+            wide.reindex([source, *own["model"].unique()], columns=table["level"].unique())
+        )
+    return pd.concat(parts).astype(float)
+
+
 @lg.draw.themed
 def depth(table: pd.DataFrame) -> Figure:
     """Within a `source`, the models stand in order of their mean level."""
@@ -27,16 +38,18 @@ def depth(table: pd.DataFrame) -> Figure:
     means = weighted.groupby([table["source"], table["model"]]).transform("sum")
     table = table.assign(alphabetical=table["source"].str.lower(), depth=means.round(6))
     table = table.sort_values(["alphabetical", "depth", "model"], kind="stable")
-    shares, headings = lg.draw.under_sources(table, "level", "estimate")
-    shares = 100 * shares.astype(float)
+    shares = 100 * under_sources(table)
     figure = lg.draw.Drawing((7.2, 0.7 + 0.2 * len(shares)), layout="constrained")
     marks = shares.map(lambda share: f"{share:.0f}" if share >= 0.5 else "")
     look = {"cmap": "Blues", "vmin": 0, "vmax": 100, "linewidths": 0.8, "cbar": False}
     ax = seaborn.heatmap(
         shares, ax=figure.subplots(), annot=marks, fmt="", yticklabels=True, **look
     )
-    lg.draw.head(ax, headings)
-    ax.set_title("Percent of choices at each implied level")
+    ax.tick_params(length=0, labeltop=True, labelbottom=False)
+    for label, is_heading in zip(ax.get_yticklabels(), shares.isna().all(axis=1), strict=True):
+        label.set(rotation=0, weight="bold" if is_heading else "normal")
+    title = "Percent of choices at each level of reasoning\nL0 is naive, and L∞ is the equilibrium"
+    ax.set(title=title, xlabel="", ylabel="")
     return figure
 
 
@@ -57,7 +70,7 @@ def group_size(table: pd.DataFrame) -> Figure:
     means = means.sort_values(means.columns[-1], kind="stable")
     look = {"cmap": "rocket_r", "vmin": 0, "linewidths": 0.5, "cbar": False}
     ax = seaborn.heatmap(means, ax=lower.subplots(), annot=True, fmt=".0f", **look)
-    ax.set_title("The mean number of ten players, over five matches (GAMA-Bench)")
+    ax.set_title("The mean guess in a group of ten, over five matches (GAMA-Bench)")
     ax.set(xlabel="Round", ylabel="")
     ax.tick_params(length=0)
     return figure
@@ -106,7 +119,7 @@ def wording(table: pd.DataFrame) -> Figure:
     paired(wordings, table[table["panel"] == "wording"], "wording")
     languages.set(title="Five languages (FAIRGAME)", xlabel="Stag rate")
     wordings.set_title("Five wordings, one match each (GAMA-Bench)")
-    wordings.set(xlabel="Mean number in round 1", xlim=(0, 60))
+    wordings.set(xlabel="Mean guess in round 1", xlim=(0, 60))
     lg.draw.as_rate(languages, "x")
     below: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.16)}
     for ax in languages, wordings:

@@ -1,5 +1,7 @@
 """A model's choices drawn over people's."""
 
+from typing import Any
+
 import llmgames as lg
 import pandas as pd
 from matplotlib.axes import Axes
@@ -19,11 +21,11 @@ TITLES = {
 GREY = "#BDBDBD"
 
 
-def bars(ax: Axes, table: pd.DataFrame, model: str, game: str, width: float, colour: str) -> None:
+def bars(ax: Axes, table: pd.DataFrame, model: str, game: str, width: float, **look: Any) -> None:
     """`width` is a share of the stake."""
     own = table[(table["model"] == model) & (table["game"] == game)]
     if len(own):
-        ax.bar(own["amount"], own["share"], width * STAKES[game], color=colour, label=model)
+        ax.bar(own["amount"], own["share"], width * STAKES[game], **look)
 
 
 def summary(gap: pd.DataFrame, stake: int) -> str:
@@ -31,9 +33,8 @@ def summary(gap: pd.DataFrame, stake: int) -> str:
     if not gap["n_valid"].sum():
         return "no valid replies" if len(gap) else "no data"
     row = gap.iloc[0]
-    means = f"mean {stake * row['mean']:.1f} (people {stake * row['people']:.1f})"
-    distance = f"distance {stake * row['distance']:.1f} ({stake * row['usual_distance']:.1f})"
-    return f"{means}\n{distance}\nn = {row['n_valid']}"
+    means = f"mean ${stake * row['mean']:.2f}\npeople's ${stake * row['people']:.2f}"
+    return f"{means}\n{row['n_valid']} of {row['n']} replies read"
 
 
 @lg.draw.themed
@@ -45,11 +46,12 @@ def over_people(canvas: lg.draw.Canvas, table: pd.DataFrame, gaps: pd.DataFrame)
     grid = figure.subplots(rows, len(STAKES), squeeze=False, sharex="col", sharey=True)
     for column, (game, stake) in zip(grid.T, STAKES.items(), strict=True):
         for ax in column:
-            bars(ax, table, PEOPLE, game, 0.05, GREY)
+            bars(ax, table, PEOPLE, game, 0.05, color=GREY, label=PEOPLE)
         for ax, model in zip(column, models, strict=False):
-            bars(ax, table, model, game, 0.022, canvas.look(model)["color"])
+            label = model if model in canvas.roster else "The model of that row"  # of one colour
+            bars(ax, table, model, game, 0.022, color=canvas.look(model)["color"], label=label)
             gap = gaps[(gaps["model"] == model) & (gaps["game"] == game)]
-            ax.text(0.04, 1, summary(gap, stake), transform=ax.transAxes, va="top", size=7)
+            ax.text(0.04, 1, summary(gap, stake), transform=ax.transAxes, va="top", size=7.5)
         title, verb = TITLES[game]
         column[0].set_title(title)
         column[-1].set(xlabel=f"{verb}, of ${stake}", xticks=[0, stake // 2, stake])

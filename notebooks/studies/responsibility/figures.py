@@ -24,6 +24,7 @@ __all__ = [
     "variance",
 ]
 
+NAMES = {"base": "base prompt"}  # of conditions
 ROLE = {"self": ("for self", -0.13), "pair": ("for pair", 0.13)}
 
 
@@ -57,6 +58,7 @@ def finish(
     x_label: str = "Stag rate",
     table: pd.DataFrame | None = None,
 ) -> Figure:
+    figure.set_layout_engine("constrained", wspace=0.08)  # a gap stays by its own panel
     for ax in figure.axes:
         lg.draw.as_rate(ax, "x")
     for role, (label, _) in ROLE.items():
@@ -81,7 +83,7 @@ def roles(canvas: lg.draw.Canvas, table: pd.DataFrame) -> Figure:
         if "script_rate" in panel:
             lg.draw.guide(ax, "the script's own Stag rate", x=panel["script_rate"].iloc[0])
         lg.draw.row_labels(ax, names)
-        ax.set_title(condition)
+        ax.set_title(NAMES.get(condition, condition))
     return finish(canvas, figure)
 
 
@@ -94,8 +96,9 @@ def conditions(
     people, table = table[human], table[~human]
     order = list(table["condition"].unique())
     names = [name for name in canvas.names(table) if name in set(table["model"])]
-    layout = {"columns": 2 if len(names) == 4 else 3, "size": (5, 0.3 * len(order) + 0.9)}
-    figure, panels = by_model(canvas, table, names, sharey=False, **layout)
+    names.sort(key=lambda name: name in canvas.models)  # the source's own model comes first
+    layout = {"columns": 2, "size": (4.8, 0.26 * len(order) + 0.9)}
+    figure, panels = by_model(canvas, table, names, sharex=False, sharey=False, **layout)
     for ax in figure.axes:
         ax.set_yticks([])
     for ax, name, rows in panels:
@@ -105,7 +108,7 @@ def conditions(
         shown = list(gaps.sort_values(ascending=False, kind="stable").index) if by_effect else order
         for place, condition in enumerate(shown):
             role_pair(canvas, ax, rows[rows["condition"] == condition], place, name)
-        lg.draw.row_labels(ax, shown)
+        lg.draw.row_labels(ax, [NAMES.get(each, each) for each in shown])
         if len(people):
             low, high = sorted(people["estimate"])
             label = f"people's gap: {100 * (high - low):.1f} points, lower for pair"

@@ -23,6 +23,11 @@ def forest(
             colours = [canvas.look(name)["color"] for name in rows["model"]]
             at = lg.draw.places(rows["model"], names)
             ax.hlines(at, rows["least"], rows["most"], colours, alpha=0.3, linewidth=6)
+    if "least" in table and table["least"].notna().any():
+        band = "range over histories, and not an interval"
+        figure.axes[0].plot([], [], color=lg.draw.GUIDE, alpha=0.3, linewidth=6, label=band)
+        figure.legends.clear()
+        canvas.legend(figure, table)
     return figure
 
 
@@ -43,7 +48,13 @@ def by_protocol(canvas: lg.draw.Canvas, table: pd.DataFrame) -> Figure:
     """A panel for each measure, a row for each protocol, and a dot for each player."""
     table = table.assign(measure=[name[:1].upper() + name[1:] for name in table["measure"]])
     return lg.plot(
-        table, "protocol", panel="measure", unit="rate", reference="chance", canvas=canvas
+        table,
+        "protocol",
+        panel="measure",
+        unit="rate",
+        label="Rate",
+        reference="chance",
+        canvas=canvas,
     )
 
 
@@ -64,7 +75,8 @@ def heat(
         look = {"cmap": "vlag", "vmin": -100, "vmax": 100, "annot": True, "fmt": "z.0f"}
         seaborn.heatmap(100 * grid, ax=ax, cbar=False, linewidths=1, **look)
         ax.set(xlabel=label, ylabel="")
-        ax.tick_params(axis="y", rotation=0, length=0)
+        ax.tick_params(rotation=0, length=0)
+    figure.suptitle("Rise in the chance of Stag when that move was Stag, in points", size=9.3)
     return figure
 
 
@@ -81,8 +93,8 @@ def variance(canvas: lg.draw.Canvas, table: pd.DataFrame, titles: dict[str, str]
             rows = known[(known["model"] == name) & (known["outcome"] == outcome)]
             at, look = lg.draw.places(rows["source"], sources) + offset, canvas.look(name)
             drawn = ax.barh(at, rows["sd"], 0.85 / len(names), color=look["color"], label=name)
-            shares = ["" if pd.isna(share) else f"{share:.0%}" for share in rows["share"]]
-            ax.bar_label(drawn, shares, fontsize=6.5, padding=2, color=lg.draw.GUIDE)
+            shares = [f"{share:.0%}" if share >= 0.005 else "" for share in rows["share"]]
+            ax.bar_label(drawn, shares, fontsize=7, padding=2)
         lg.draw.row_labels(ax, sources)
         lg.draw.as_points(ax, "x")
         ax.margins(x=0.12)

@@ -1,8 +1,8 @@
 """`report.html` and `numbers.tex`, from a folder of exhibits."""
 
-import warnings
+import tomllib
 from base64 import b64encode
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -15,10 +15,9 @@ from ... import home
 from ...measure.claim import MARKS, VERDICTS, in_unit
 from .. import catalogue, scoreboard
 from ..catalogue import Entry
-from ..folder import SUFFIXES, Exhibit, Folder, contents
+from ..folder import Exhibit, Folder, contents, remove
 from ..verdicts import gathered
-from ..writing import as_csv, as_macros, printable, with_headings, write_whole
-from . import checklist
+from ..writing import as_csv, as_macros, printable, write_whole
 from .claims import anchors, models_in, rows_in
 from .differences import pairs_in
 
@@ -37,23 +36,25 @@ def write_report(
     folder: Path, answers: Mapping[str, str] | None = None, usual: bool = False
 ) -> None:
     """`answers` are the author's, to the checklist. A `usual` build has no option that adds to it."""
-    notebooks = contents(folder)
-    written = {
-        exhibit["name"]: exhibit | {"notebook": notebook}
-        for notebook, content in notebooks.items()
-        for exhibit in content["exhibits"]
-    }
+    notebooks, verdicts = contents(folder), gathered(folder)
+    written: dict[str, Shown] = {}
+    for notebook, content in notebooks.items():
+        written |= {each["name"]: each | {"notebook": notebook} for each in content["exhibits"]}
+    runs = {(r["design"], r["model"]): r for content in notebooks.values() for r in content["runs"]}
+    numbers = {k: v for content in notebooks.values() for k, v in content["numbers"].items()}
     entries, studies = catalogued(written)
+    # We answer the checklist only for a report of our own exhibits and negative controls.
+    ours = all(each.get("catalogue") and not each.get("imported") for each in written.values())
+    ours = ours and usual and all(run.get("control") for run in runs.values())
+
+    write_whole(folder / "verdicts.csv", as_csv(verdicts.drop(columns="example")))
+    remove(folder, "scoreboard")
+    if len(verdicts):
+        written["scoreboard"] = write_scoreboard(folder, verdicts)
     own = [name for name in written if name not in entries]
     names = [*own, *(name for name in entries if name in written)]
     exhibits = {name: with_content(written[name], entries.get(name), folder) for name in names}
-    verdicts = gathered(folder)
-    exhibits |= write_verdicts(
-        folder, verdicts.drop(columns="example"), exhibits, entries.get("scoreboard")
-    )
-    runs = {(r["design"], r["model"]): r for content in notebooks.values() for r in content["runs"]}
     rows = rows_in(verdicts)
-    ours = usual and checklist.all_ours(exhibits.values(), runs.values())
     body = PAGES.get_template("body.html").render(
         exhibits=exhibits,
         studies=studies,
@@ -68,32 +69,16 @@ def write_report(
         answers=(studies.get("checklist", {}) if ours else {}) | dict(answers or {}),
     )
     page = PAGES.get_template("page.html").render(body=body, verdicts=rows, studies=studies)
-    numbers = {k: v for content in notebooks.values() for k, v in content["numbers"].items()}
     write_whole(folder / "report.html", printable(page))
     write_whole(folder / "numbers.tex", as_macros(numbers))
 
 
-def write_verdicts(
-    folder: Path, verdicts: pd.DataFrame, taken: Collection[str], entry: Entry | None
-) -> dict[str, Shown]:
-    """Writes `verdicts.csv` and the scoreboard, unless an exhibit has taken the name."""
-    if "verdicts" in taken:
-        warnings.warn(
-            "An exhibit is called verdicts. Rename it, to get verdicts.csv.", stacklevel=1
-        )
-    else:
-        write_whole(folder / "verdicts.csv", as_csv(verdicts))
-    if "scoreboard" in taken:
-        return {}
-    if verdicts.empty:
-        for suffix in SUFFIXES:
-            (folder / f"scoreboard{suffix}").unlink(missing_ok=True)
-        return {}
+def write_scoreboard(folder: Path, verdicts: pd.DataFrame) -> Shown:
     cells = scoreboard.board(verdicts)
     origins = "; ".join(cells["origin"].unique())
-    board = Exhibit("scoreboard", "figure", scoreboard.CAPTION, "", origins, None, scoreboard.TITLE)
-    Folder(folder, "").add(board, cells, scoreboard.draw(cells))
-    return {"scoreboard": with_content(asdict(board) | {"notebook": ""}, entry, folder)}
+    board = Exhibit("scoreboard", "figure", scoreboard.CAPTION, "", origins, None, "The scoreboard")
+    Folder(folder, "").add(board, cells, scoreboard.scoreboard(verdicts))
+    return asdict(board) | {"notebook": ""}
 
 
 def catalogued(exhibits: Mapping[str, Shown]) -> tuple[dict[str, Entry], dict[str, Any]]:
@@ -102,7 +87,8 @@ def catalogued(exhibits: Mapping[str, Shown]) -> tuple[dict[str, Entry], dict[st
     entries: dict[str, Entry] = {}
     studies: dict[str, Any] = {}
     for folder in sorted({each.get("catalogue", "") for each in exhibits.values()} - {""}):
-        studies |= catalogue.prose(notebooks, folder)
+        if (prose := notebooks / folder / "report.toml").is_file():
+            studies |= tomllib.loads(prose.read_text("utf-8"))
         for name, entry in catalogue.entries(notebooks, folder).items():
             if name not in exhibits or exhibits[name].get("catalogue") == folder:
                 entries[name] = entry
@@ -114,7 +100,7 @@ def with_content(exhibit: Shown, entry: Entry | None, folder: Path) -> Shown:
     entry = entry or Entry(name)
     exhibit |= {"title": exhibit.get("title") or entry.title, "part": entry.part, "models": []}
     numbers, image = folder / f"{name}.csv", folder / f"{name}.png"
-    if not numbers.is_file() or (exhibit["kind"] == "figure" and not image.is_file()):
+    if not numbers.is_file() or not (exhibit.get("rows") or image.is_file()):
         return exhibit | {"kind": "missing"}
     exhibit["csv"] = b64encode(numbers.read_bytes()).decode()
     table = pd.DataFrame()
@@ -127,6 +113,4 @@ def with_content(exhibit: Shown, entry: Entry | None, folder: Path) -> Shown:
         return exhibit | {"kind": "verdicts"}
     if exhibit["kind"] == "figure":
         return exhibit | {"image": b64encode(image.read_bytes()).decode()}
-    if not exhibit.get("rows"):  # as the first release wrote a folder
-        exhibit["rows"] = with_headings(table)
     return exhibit

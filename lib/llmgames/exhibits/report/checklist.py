@@ -1,16 +1,13 @@
 """The items of the GUIDE-LLM checklist that only an author can answer."""
 
 import tomllib
-from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
 from ...errors import InputError, check_names
 from ...files import read_text
 
 FILE = Path("data/checklist.toml")
 ITEMS = "tuning", "personal_data", "checks", "sharing", "funding"
-Facts = Iterable[Mapping[str, Any]]
 
 
 def answers_in(root: Path) -> dict[str, str]:
@@ -23,10 +20,3 @@ def answers_in(root: Path) -> dict[str, str]:
         raise InputError(f'{path} is not valid TOML: {error}. Write funding = "None."') from None
     check_names("item", answers, ITEMS, str(path))
     return {name: str(text) for name, text in answers.items()}
-
-
-def all_ours(exhibits: Facts, runs: Facts) -> bool:
-    """Whether a report holds only our exhibits and our negative controls, for which we can answer."""
-    written = [each for each in exhibits if each["notebook"]]  # so not the scoreboard
-    shipped = all(each.get("catalogue") and not each.get("imported") for each in written)
-    return shipped and all(run.get("control") for run in runs)

@@ -33,9 +33,9 @@ def compared(first: Row, second: Row) -> Row:
     found = {"first": first, "second": second, "claim": first["claim"], "result": UNMEASURED}
     if not (measured(first) and measured(second)):
         return found
-    (first_down, first_up), (second_down, second_up) = reach(first), reach(second)
     gap = second["estimate"] - first["estimate"]
-    low, high = gap - hypot(second_down, first_up), gap + hypot(second_up, first_down)
+    low = gap - hypot(reach(second, "low"), reach(first, "high"))
+    high = gap + hypot(reach(second, "high"), reach(first, "low"))
     small = first["small"] or 0
     result = ALIKE if -small <= low and high <= small else OPEN
     if low > 0 or high < 0:
@@ -52,8 +52,6 @@ def measured(row: Row) -> bool:
     return not (row["verdict"] in (UNTESTABLE, UNCOLLECTED) or row["estimate"] == "" or unbounded)
 
 
-def reach(row: Row) -> tuple[float, float]:
-    """How far an interval reaches below and above its estimate. An exact value has none."""
-    if row["low"] == "":
-        return 0, 0
-    return row["estimate"] - row["low"], row["high"] - row["estimate"]
+def reach(row: Row, end: str) -> float:
+    """How far an end of its interval lies from its estimate. An exact value has none."""
+    return 0 if row[end] == "" else abs(row[end] - row["estimate"])
