@@ -1,6 +1,7 @@
 import llmgames as lg
 import pytest
 from pytest import approx
+from studies.agents.depth import correct, guess_at
 
 WIDE = lg.BeautyContest(1250, 8761, 0.9)
 
@@ -21,7 +22,7 @@ def test_counting_ones_own_guess_lowers_the_ratio():
 
 
 def test_the_own_guess_chain_leaves_the_band_at_level_six():
-    inside = [WIDE.correct(WIDE.level(k, own_guess=True), k - 1) for k in range(1, 8)]
+    inside = [correct(guess_at(WIDE, k, own_guess=True), WIDE, k - 1) for k in range(1, 8)]
     assert inside == [True] * 5 + [False] * 2
 
 
@@ -33,7 +34,7 @@ def test_winning_numbers_lie_strictly_between_076087_y_and_y():
 
 def test_the_tolerance_is_inclusive():
     target = WIDE.level(1)
-    assert [WIDE.correct(target * x, 0) for x in (0.9499, 0.95, 1.05, 1.0501)] == [
+    assert [correct(target * x, WIDE, 0) for x in (0.9499, 0.95, 1.05, 1.0501)] == [
         False,
         True,
         True,
@@ -148,7 +149,7 @@ def test_a_game_on_an_interval_has_levels_best_responses_and_regret():
     game = Cournot()
     assert [game.level(k) for k in (0, 1, 2, 3, 30)] == approx([60, 30, 45, 37.5, 40], abs=1e-4)
     assert (game.best_response(33.3), game.best_response(120)) == approx((43.35, 0))
-    assert game.regret(30, 20) == approx(400) and game.correct(45, 1)
+    assert game.regret(30, 20) == approx(400)
 
 
 @pytest.mark.parametrize("scale, shift", [(1e8, 0), (1e-14, 0), (1, 1e10)])

@@ -221,7 +221,7 @@ def test_games_that_share_a_wording_are_not_independent_evidence(claims, play):
 def test_best_response_accepts_the_chain_that_counts_ones_own_guess(claims, play):
     def player(row, dice):
         game, level = TOLD[row.design], row.competition_depth + 1
-        return game.level(level, own_guess=True) if game is WIDE else game.level(level)
+        return depth.guess_at(game, level, own_guess=True) if game is WIDE else game.level(level)
 
     claim = claims["best response at any depth"]
     assert judged(claim, play(claim, player, trials=5))["verdict"] == "holds"
@@ -277,7 +277,7 @@ def test_other_researchers_contests_are_scored_on_their_own_range(claims):
 @both_designs
 def test_the_size_of_a_group_alone_makes_no_player_shallower(claims, play, reworded):
     def two_steps(row, dice):
-        return lg.BeautyContest(players=row.players).level(2, own_guess=True)
+        return depth.guess_at(lg.BeautyContest(players=row.players), 2, own_guess=True)
 
     claim = claims["shallower in larger groups"]
     assert judged(claim, play(claim, any_of(22.0), reworded))["estimate"] == 0

@@ -29,7 +29,8 @@ def objects(text: str, keys: Sequence[str]) -> Iterator[dict[str, Any]]:
     """The objects in `text` that mention one of `keys`, last first, with keys in lower case."""
     if "{" not in text:
         return
-    if (whole := strict(text)) is not None:
+    shallow = text.count("{") + text.count("[") <= limits.JSON_DEPTH
+    if shallow and (whole := strict(text)) is not None:
         yield whole
         return
     allowance = limits.REPAIR_CHARACTERS
@@ -77,15 +78,7 @@ def strict(text: str) -> dict[str, Any] | None:
         found = DECODER.decode(text)
     except (ValueError, RecursionError):
         return None
-    shallow = text.count("{") + text.count("[") <= limits.JSON_DEPTH or not too_deep(found)
-    return found if isinstance(found, dict) and shallow else None
-
-
-def too_deep(value: Any, depth: int = 1) -> bool:
-    if not isinstance(value, dict | list):
-        return False
-    inner = value.values() if isinstance(value, dict) else value
-    return depth > limits.JSON_DEPTH or any(too_deep(each, depth + 1) for each in inner)
+    return found if isinstance(found, dict) else None
 
 
 def repaired(span: str) -> dict[str, Any] | None:

@@ -120,9 +120,8 @@ def read_json(text: str, game: Game, seat: int) -> Reading | None:
     found = []
     for pairs in objects(text, DECISION_KEYS):
         if name := next((name for name in DECISION_KEYS if name in pairs), None):
-            steps = read_steps(pairs.get("reasoning_steps"), game, seat)
-            reading = read_value(pairs[name], game, seat)
-            found.append(replace(reading, steps=steps) if steps else reading)
+            steps = read_steps(pairs, game, seat)
+            found.append(replace(read_value(pairs[name], game, seat), steps=steps))
     if len({reading.choice for reading in found if reading.status == "valid"}) > 1:
         return UNREADABLE
     return found[0] if found else read_lone_field(text, game, seat)
@@ -140,17 +139,16 @@ def read_lone_field(text: str, game: Game, seat: int) -> Reading | None:
 def steps_beside(text: str, game: Game, seat: int) -> tuple[Choice, ...] | None:
     """A trace that stands outside the tags that hold the choice."""
     with suppress(CutOff):
-        for pairs in objects(text, ["reasoning_steps"]):
-            return read_steps(pairs.get("reasoning_steps"), game, seat) or None
+        return read_steps(next(objects(text, ["reasoning_steps"]), {}), game, seat)
     return None
 
 
-def read_steps(steps: Any, game: Game, seat: int) -> tuple[Choice, ...] | None:
+def read_steps(pairs: dict[str, Any], game: Game, seat: int) -> tuple[Choice, ...] | None:
     """Each step's choice; None for a step that names none."""
-    if not isinstance(steps, list):
+    if not isinstance(steps := pairs.get("reasoning_steps"), list):
         return None
     values = [next((s[k] for k in STEP_KEYS if k in s), None) for s in steps if isinstance(s, dict)]
-    return tuple(read_step(value, game, seat) for value in values)
+    return tuple(read_step(value, game, seat) for value in values) or None
 
 
 def read_step(value: Any, game: Game, seat: int) -> Choice:

@@ -2,14 +2,15 @@
 
 import re
 from abc import ABC, abstractmethod
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from math import isnan, nan
 from typing import Any, ClassVar
 
 from ..errors import InputError
-from ..games.game import Choice, Game, either, other_seat
+from ..games.game import Choice, Game, either, labels, other_seat
 from ..games.players import Script, Turn
-from .formats import FORMATS, JSON, Format, allowed, labels, record
+from ..games.rules import whole_range
+from .formats import JSON, TAGS, Format, Schema, allowed, record
 from .loose_json import CutOff, objects
 from .parsing import Parser, finished, parse, read_value
 from .reading import ILLEGAL, TRUNCATED, UNREADABLE, Reading
@@ -37,9 +38,8 @@ class Stage(ABC):
     @abstractmethod
     def follow(self, script: Script, turn: Turn) -> Reading: ...
 
-    def schema(
-        self, game: Game, seat: int, format: Format, whole: bool, max_steps: int | None
-    ) -> dict[str, Any] | None:
+    def schema(self, game: Game, seat: int, choice: Schema, max_steps: int | None) -> Schema | None:
+        """For a reply in JSON. `choice` is the schema of one of the seat's actions."""
         return None
 
 
@@ -53,12 +53,33 @@ class Move(Stage):
         return given
 
     def instruction(self, game: Game, seat: int, format: Format) -> str:
-        return format.instruction(game, seat, self.explain)
+        """It holds no sample answer, since small models copy one."""
+        options = allowed(game, seat)
+        if self.explain == "trace":
+            where = "" if format.structured else " inside <response></response> tags"
+            return (
+                f'Reply with one line of JSON{where}. Under "reasoning_steps", list one step for each '
+                'level of thinking you go through, starting at level 0. A step has its "level", its '
+                f'"reasoning" in one short sentence, and the "{step_key(game, seat)}" at that level. '
+                f'Then give your "final_decision": {options}.'
+            )
+        if format.structured:
+            reason = ', then "reasoning" in one sentence' if self.explain else ""
+            quotes = ", in quotes" if format.weighs and whole_range(game, seat) else ""
+            return (
+                f'Reply with one line of JSON that gives your "choice" ({options}{quotes}){reason}.'
+            )
+        options = game.placeholders(seat)["actions"] if game.actions(seat) else options
+        reason = "Give one sentence of reasoning. " if self.explain else ""
+        return f"{reason}End your reply with your choice ({options}) inside <response></response> tags."
 
-    def schema(
-        self, game: Game, seat: int, format: Format, whole: bool, max_steps: int | None
-    ) -> dict[str, Any]:
-        return format.schema(game, seat, self.explain, whole, max_steps)
+    def schema(self, game: Game, seat: int, choice: Schema, max_steps: int | None) -> Schema:
+        text = {"type": "string"}
+        if self.explain != "trace":
+            return record(choice=choice, reasoning=text) if self.explain else record(choice=choice)
+        step = record(level={"type": "integer"}, reasoning=text, **{step_key(game, seat): choice})
+        steps = {"type": "array", "items": step} | ({"maxItems": max_steps} if max_steps else {})
+        return record(reasoning_steps=steps, final_decision=choice)
 
     def read(self, reply: str, game: Game, seat: int, finish: str) -> Reading:
         return parse(reply, game, seat, finish, self.parser)
@@ -68,10 +89,8 @@ class Move(Stage):
         if not game.legal(choice, turn.seat):
             allowed = list(game.actions(turn.seat)) or game.bounds
             raise InputError(f"The {script.name} plays {choice!r}, but this game allows {allowed}.")
-        if self.explain != "trace":
-            return Reading(choice, "valid")
-        steps = [choice] if type(script).steps is Script.steps else script.steps(turn)
-        return Reading(choice, "valid", tuple(steps))
+        steps = tuple(script.steps(turn) or [choice]) if self.explain == "trace" else None
+        return Reading(choice, "valid", steps)
 
 
 @dataclass(frozen=True)
@@ -93,10 +112,7 @@ class MoveAbout(Stage):
             f"player ({allowed(game, seat)}) as each value."
         )
 
-    def schema(
-        self, game: Game, seat: int, format: Format, whole: bool, max_steps: int | None
-    ) -> dict[str, Any]:
-        choice = format.schema(game, seat, None, whole, None)["properties"]["choice"]
+    def schema(self, game: Game, seat: int, choice: Schema, max_steps: int | None) -> Schema:
         return record(**dict.fromkeys(self.keys, choice))
 
     def read(self, reply: str, game: Game, seat: int, finish: str) -> Reading:
@@ -123,7 +139,7 @@ class Talk(Stage):
     name = TALK
 
     def format(self, given: Format) -> Format:
-        return FORMATS["tags"]
+        return TAGS
 
     def instruction(self, game: Game, seat: int, format: Format) -> str:
         readers = "the other player" if game.players == 2 else "the other players"
@@ -175,9 +191,7 @@ class Belief(Stage):
             "its probability as the value. The probabilities sum to 1."
         )
 
-    def schema(
-        self, game: Game, seat: int, format: Format, whole: bool, max_steps: int | None
-    ) -> dict[str, Any]:
+    def schema(self, game: Game, seat: int, choice: Schema, max_steps: int | None) -> Schema:
         chance = {"type": "number", "minimum": 0, "maximum": 1}
         return record(**dict.fromkeys(labels(game, other_seat(seat)), chance))
 
@@ -194,6 +208,10 @@ class Belief(Stage):
                 f"The {script.name} believes {belief!r}. Give chances of {list(actions)} that sum to 1."
             )
         return Reading(chances, "valid")
+
+
+def step_key(game: Game, seat: int) -> str:
+    return "chosen_number" if game.numeric(seat) else "chosen_action"
 
 
 def by_action(chances: list[float], game: Game, seat: int) -> dict[Choice, float]:
@@ -216,18 +234,16 @@ def last_object(reply: str, finish: str, keys: list[str]) -> dict[str, Any] | Re
 def read_chances(stated: dict[str, Any], names: list[str]) -> Reading:
     """They must sum to 1, or to 100. An option that is left out then has none."""
     chances = [chance(stated.get(name, 0)) for name in names]
-    if None in chances or not stated.keys() & set(names):
+    total = sum(chances)
+    if isnan(total) or not stated.keys() & set(names):
         return UNREADABLE
-    known = [each for each in chances if each is not None]
-    total = sum(known)
-    if min(known) < 0 or not any(abs(total / whole - 1) <= SLACK + 1e-9 for whole in (1, 100)):
+    if min(chances) < 0 or not any(abs(total / whole - 1) <= SLACK + 1e-9 for whole in (1, 100)):
         return ILLEGAL
-    return Reading([each / total for each in known], "valid")
+    return Reading([each / total for each in chances], "valid")
 
 
-def chance(value: Any) -> float | None:
-    if isinstance(value, str) and (found := CHANCE.fullmatch(value)):
-        return float(found[1]) / (100 if found[2] else 1)
-    with suppress(OverflowError):
-        return float(value) if type(value) in (int, float) else None
-    return None
+def chance(value: Any) -> float:
+    if type(value) in (int, float):
+        return float(str(value))  # by way of text, an integer that is too large is infinite
+    found = CHANCE.fullmatch(str(value))
+    return float(found[1]) / (100 if found[2] else 1) if found else nan

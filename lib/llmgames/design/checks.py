@@ -5,14 +5,12 @@ from collections import defaultdict
 
 from .. import limits
 from ..answers.stages import BELIEF, MOVE, NOTES, TALK, Talk
-from ..errors import InputError, unknown
+from ..errors import InputError
 from ..games import rules
 from ..games.round import UNNAMED
 from ..games.rules import Rules, movers, seen
 from ..games.trials import names_in, outcomes, trial_runs
 from .condition import Condition, Task
-from .meeting import MATCHINGS
-from .memory import MEMORIES
 from .view import View
 
 
@@ -83,10 +81,6 @@ def prompt_fault(condition: Condition, task: Task, view: View, known: dict[str, 
 def check_protocol(condition: Condition, design: str) -> None:
     game, names = condition.game, [stage.name for stage in condition.stages]
     players, alone = game.players, condition.alone
-    if condition.matching not in MATCHINGS:
-        raise unknown("matching", condition.matching, MATCHINGS)
-    if condition.memory not in MEMORIES:
-        raise unknown("memory", condition.memory, MEMORIES)
     if isinstance(game, Rules) and not alone:
         rules.check(game)
     moving = len(movers(condition.rules))

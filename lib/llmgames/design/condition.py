@@ -12,14 +12,14 @@ from ..errors import InputError, unknown
 from ..games.chance import Continue, seeded
 from ..games.game import Choice, Game, other_seat, written
 from ..games.players import Cell, History, Script
-from ..games.round import NOBODY, TAKEN, UNNAMED, Question, Round
+from ..games.round import TAKEN, UNNAMED, Question, Round
 from ..games.rules import Rules, TwoSides, movers, own_copy, rules_of, simultaneous, whole_range
 from ..games.trials import play_out, trial_runs
 from ..models.model import Model
+from .factors import Traits
 from .meeting import Meeting
 from .memory import Memory
 from .prompt import Prompt
-from .traits import Traits
 from .view import Messages, View
 
 
@@ -62,6 +62,13 @@ class Condition:
     @property
     def mean_rounds(self) -> float:
         return 1 / (1 - self.rounds.chance) if isinstance(self.rounds, Continue) else self.rounds
+
+    @property
+    def duration(self) -> dict[str, str]:
+        """The placeholder that says how long a match is."""
+        if isinstance(self.rounds, Continue):
+            return {"continuation": f"{written(100 * self.rounds.chance)}%"}
+        return {"rounds": str(len(self.history) + self.rounds)}
 
     def length(self, seed: str) -> int:
         """The rounds that one match is asked."""
@@ -123,12 +130,11 @@ class Condition:
         return [Task(seat, stage, games.get(seat) or self.rules.after({})) for seat in seats]
 
     def asked(self, question: Question) -> list[Task]:
-        about, move = question.about, question.move
-        return [
-            Task(seat, MoveAbout(about[seat]) if about else self.move, game, move)
-            for seat, game in question.games.items()
-            if seat <= self.present
-        ]
+        return [self._task(question, seat) for seat in question.games if seat <= self.present]
+
+    def _task(self, question: Question, seat: int) -> Task:
+        stage = MoveAbout(question.about[seat]) if question.about else self.move
+        return Task(seat, stage, question.games[seat], question.move)
 
     def tasks_in(self, run: Round) -> list[tuple[Task, int]]:
         """Each task of a trial run, with the number of questions that came before it."""
@@ -155,9 +161,7 @@ class Condition:
     @cached_property
     def names(self) -> set[str]:
         """The placeholders that differ between subjects: traits, and all that a seat may learn."""
-        told = {
-            name for run in self.runs for s in run.facts if s != NOBODY for name in run.known(s)
-        }
+        told = [name for run in self.runs for seat in run.seats for name in run.known(seat)]
         return {name.lower() for name in (*told, *self.traits[0])} - TAKEN - self.texts.keys()
 
     @property
@@ -173,8 +177,10 @@ class Condition:
         return round(self.mean_rounds * (self.present // self.rules.players) * self.longest[0])
 
     def suits(self, answer: Format) -> bool:
+        """Probabilities are those of a list of actions, and of nothing else."""
         games = [task.game for task in self.tasks if task.move and task.stage is self.move]
-        return all(answer.suits(game, self.move.explain) for game in games or [self.game])
+        listed = all(game.actions() for game in games or [self.game])
+        return not answer.weighs or (listed and self.move.explain != "trace")
 
     def format_for(self, model: Model) -> Format:
         """The design's format, or the one that the model's entry maps it to where that can work."""
@@ -182,20 +188,7 @@ class Condition:
         return mapped if self.suits(mapped) else JSON
 
     def view(self, task: Task, answer: Format | None) -> View:
-        """With no format to `answer` in, it serves only for the lines of history."""
-        seat, stage, game, move = task
-        texts = dict(self.texts)
-        if answer:
-            texts["answer"] = stage.instruction(game, seat, stage.format(answer))
-        if isinstance(self.rounds, Continue):
-            texts.setdefault("continuation", f"{written(100 * self.rounds.chance)}%")
-        else:
-            texts["rounds"] = str(len(self.history) + self.rounds)
-        cell: dict[str, object] = {"seat": seat, "stage": stage.name}
-        if stage.name == MOVE and not self.runs[0].one_move_each:
-            cell["move"] = move or UNNAMED
-        cell |= self.cell
-        return View(self.prompt, self.runs[0], game, seat, cell, texts, self.names, self.has(TALK))
+        return View(self, task, answer)
 
     def views(self) -> list[tuple[Task, View]]:
         """An example for each question that a model may be asked."""
@@ -215,11 +208,7 @@ class Condition:
         rounds = [*self.history, *([a if s == seat else b for s in moving] for a, b in history)]
         now = self._when_asked(len(rounds) + 1, seat, move)
         assert now.question
-        about = now.question.about.get(seat)
-        stage = MoveAbout(about) if about else self.move
-        view = self.view(
-            Task(seat, stage, now.question.games[seat], now.question.move), self.answer
-        )
+        view = self.view(self._task(now.question, seat), self.answer)
         memory = Memory(False, self.traits[0])
         for number, choices in enumerate(rounds, 1):
             meeting = Meeting(self.rules, number, now.chance)

@@ -22,11 +22,10 @@ from ..games.players import Cell, History, Script
 from ..models.model import Model
 from .checks import check, warn_of_unused_parts
 from .condition import Condition
-from .factors import Total, count, read_levels
+from .factors import Total, Traits, count, read_levels, read_traits
 from .prompt import Prompt
 from .summary import as_html, as_lines
 from .surface import balanced_sample
-from .traits import Traits, read_traits
 from .versions import MANY, Versions, in_order, shown, versions_of, worded
 
 T = TypeVar("T")
@@ -101,10 +100,8 @@ class Design:
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.strip():
             raise InputError(f"A design's first argument is its name, not {self.name!r}.")
-        if self.answer not in tuple(FORMATS):
-            raise unknown("answer format", self.answer, FORMATS)
-        if self.explain not in EXPLANATIONS:
-            raise unknown("explain", self.explain, EXPLANATIONS)
+        check_names("answer format", [self.answer], tuple(FORMATS))
+        check_names("explain", [self.explain], EXPLANATIONS)
         self.limit("retries", count("retries", self.retries, least=0), limits.RETRIES)
         levels = {name: read_levels(name, given) for name, given in (self.factors or {}).items()}
         balance = (self.balance,) if isinstance(self.balance, str) else tuple(self.balance)
@@ -116,7 +113,7 @@ class Design:
         warn_of_unused_parts(self.conditions, self.name)
         for name in levels:
             self._check_matters(name)
-        self._resize([condition.trials for condition in self.conditions])
+        self._resize()
         if self.versions:
             self._take_versions()
 
@@ -168,11 +165,9 @@ class Design:
         if self.versions and version not in self.versions:
             raise unknown("wording", version, sorted(self.versions))
         move = None if "move" in self.levels else labels.pop("move", None)
+        check_names("factor", labels, self.levels)
         for name, label in labels.items():
-            if name not in self.levels:
-                raise unknown("factor", name, self.levels)
-            if label not in self.levels[name]:
-                raise unknown(f"level of {name}", label, self.levels[name])
+            check_names(f"level of {name}", [label], self.levels[name])
         condition = self._condition({**self.cells[0], **labels})
         condition = self.worded(condition, version) if version else condition
         return condition.messages(history, seat, move)
@@ -211,7 +206,7 @@ class Design:
         """This design at another size, without checking its prompts again."""
         resized = copy(self)
         vars(resized).update(trials=trials)
-        resized._resize([trials(cell) if callable(trials) else trials for cell in self.cells])
+        resized._resize()
         return resized
 
     @cached_property
@@ -255,10 +250,10 @@ class Design:
                         "Give that version the placeholder or the part that it lacks."
                     )
 
-    def _resize(self, sizes: Sequence[int]) -> None:
+    def _resize(self) -> None:
         arms, conditions = self.arms, []
-        for condition, given in zip(self.conditions, sizes, strict=True):
-            size = count("trials", given)
+        for condition in self.conditions:
+            size = count("trials", self._value("trials", condition.cell))
             if isinstance(size, Total):
                 size = max(1, len(range(arms.index(self.arm(condition.cell)), size, len(arms))))
             conditions.append(replace(condition, trials=size))
@@ -283,11 +278,13 @@ class Design:
 
     def _condition(self, cell: Cell) -> Condition:
         found = {name: self._value(name, cell) for name in BY_CELL}
+        check_names("matching", [found["matching"]], ("partners", "strangers"))
+        check_names("memory", [found["memory"]], ("summary", "chat"))
         if (temperature := found["temperature"]) is not None:
             if not 0 <= temperature <= 2:
                 raise InputError(f"A temperature lies from 0 to 2, not {temperature}.")
             found["temperature"] = float(temperature)
-        found |= {"trials": count("trials", found["trials"]), "history": tuple(found["history"])}
+        found["history"] = tuple(found["history"])
         if found["subjects"] is not None:
             found["subjects"] = count("subjects", found["subjects"])
         if not isinstance(found["rounds"], Continue):

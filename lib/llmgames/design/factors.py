@@ -1,4 +1,4 @@
-"""Checking a design's factors and counts."""
+"""Checking a design's factors, traits and counts."""
 
 import json
 import re
@@ -8,10 +8,14 @@ from math import isfinite
 from numbers import Integral
 from typing import Any
 
+import pandas as pd
+
 from .. import limits
 from ..errors import InputError
+from ..games.round import TAKEN
 from .prompt import NAME
 
+Traits = tuple[Mapping[str, Any], ...]  # a population of personas, of which each subject draws one
 RESERVED = (
     "design model trial match round seat scripted choice other_choice status payoff reply coverage"
     " reasoning tokens steps wording answer history rounds other_payoff"
@@ -58,14 +62,29 @@ def plain(name: str, label: Any) -> Any:
     label = label.item() if hasattr(label, "item") else label
     if isinstance(label, tuple):
         return tuple(plain(name, each) for each in label)
-    if (
-        label is None
-        or isinstance(label, str | int)
-        or isinstance(label, float)
-        and isfinite(label)
-    ):
+    finite = isinstance(label, float) and isfinite(label)
+    if finite or isinstance(label, str | int | None):
         return label
     raise InputError(
         f"Factor {name} has the level {label!r}. Use text or numbers as labels, and look the "
         "rest up in a function of the cell."
     )
+
+
+def read_traits(table: pd.DataFrame | None, factors: Iterable[str]) -> Traits:
+    if table is None:
+        return ({},)
+    if not isinstance(table, pd.DataFrame) or table.empty:
+        raise InputError("traits is a DataFrame with a row for each persona, and at least one.")
+    taken = {*TAKEN, *(factor.lower() for factor in factors)}
+    for name in table.columns:
+        if not isinstance(name, str) or not re.fullmatch(NAME, name) or name.lower() in taken:
+            raise InputError(
+                f"A trait cannot be called {name!r}. Use one word that names no factor, no other "
+                "trait and none of the table's own columns."
+            )
+        taken.add(name.lower())
+        gaps = table.index[table[name].isna()].tolist()
+        if gaps:
+            raise InputError(f"The trait {name} is empty at index {gaps[0]!r}. Fill or drop it.")
+    return tuple(table.to_dict("records"))

@@ -7,8 +7,6 @@ from hashlib import sha256
 from ..games.game import Choice
 from ..games.round import Round
 
-MATCHINGS = ("partners", "strangers")
-
 
 @dataclass(slots=True, eq=False)
 class Meeting(Round):

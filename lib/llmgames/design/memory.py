@@ -11,8 +11,6 @@ from ..games.rules import others_choice
 from .meeting import Meeting
 from .view import Messages, View
 
-MEMORIES = ("summary", "chat")
-
 
 @dataclass(slots=True)
 class Memory:
@@ -35,8 +33,10 @@ class Memory:
 
     def messages(self, view: View, meeting: Meeting) -> Messages:
         values = view.values(meeting, self.traits, self.totals) | {"notes": self.notes}
-        *system, user = view.messages(values, self.lines, self.told)
-        return [*system, *self.turns, user]
+        system = view.system.fill(values | {"history": "\n".join(self.lines)})
+        user = view.user.fill(values | {"history": "\n".join(self.lines[self.told :])})
+        opening = [{"role": "system", "content": system}] if system else []
+        return [*opening, *self.turns, {"role": "user", "content": user}]
 
     def add_turn(self, view: View, meeting: Meeting, reply: str) -> None:
         self.turns += [self.messages(view, meeting)[-1], {"role": "assistant", "content": reply}]

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..errors import InputError, check_names, unknown
 from ..files import read_text
+from ..games.players import Cell
 from .summary import as_html, as_lines
 
 NAME = r"[A-Za-z_]\w*"
@@ -115,16 +116,20 @@ class Prompt:
         return {pair for part in self._parts for pair in part.conditions}
 
     @cached_property
-    def _named(self) -> set[str]:
-        return {part.name for part in self._parts}
+    def _texts(self) -> dict[str, list[str]]:
+        """All the texts of each part."""
+        found: dict[str, list[str]] = {}
+        for part in self._parts:
+            found.setdefault(part.name, []).append(part.text)
+        return found
 
     @cached_property
     def _rephrased(self) -> set[str]:
         """The parts that have a phrase's name, and that the template has no use of its own for."""
-        named = self._named & PHRASES.keys()
+        named = self._texts.keys() & PHRASES.keys()
         return {name for name in named if name not in split(self.as_file())[1::2]}
 
-    def phrases(self, cell: Mapping[str, Any]) -> "Phrases":
+    def phrases(self, cell: Cell) -> "Phrases":
         chosen = self._chosen(cell) if self._rephrased else {}
         own = {name: text for name, text in chosen.items() if name in self._rephrased}
         for name, text in own.items():
@@ -148,8 +153,7 @@ class Prompt:
         rows = {"system": self.system, "user": self.user}
         if self.history != HISTORY:
             rows["history"] = self.history
-        for name in dict.fromkeys(part.name for part in self._parts):
-            texts = [part.text for part in self._parts if part.name == name]
+        for name, texts in self._texts.items():
             count = f", 1 of {len(texts)} texts" if len(texts) > 1 else ""
             rows[f"{{{name}}}{count}"] = next(filter(None, texts), None)
         return {name: text for name, text in rows.items() if text}
@@ -160,7 +164,7 @@ class Prompt:
     def _repr_html_(self) -> str:
         return as_html("Prompt", self._summary())
 
-    def _chosen(self, cell: Mapping[str, Any]) -> dict[str, str]:
+    def _chosen(self, cell: Cell) -> dict[str, str]:
         """For each part, the text whose heading fits the cell most closely."""
         labels = {name: first for name, (first, *_) in self.wordings.items()}
         labels |= {name.lower(): str(label) for name, label in cell.items() if label is not None}
@@ -171,43 +175,35 @@ class Prompt:
                 chosen[part.name] = part.text
         return chosen
 
-    def _pieces(self, template: str, parts: Mapping[str, str], depth: int = 0) -> list[str]:
-        """Literal text and placeholder names by turns, with parts opened out."""
-        if depth > len(parts):
-            raise InputError(f"In {self.source}, a part holds itself. Break the loop.")
-        literal, *rest = split(template)
-        pieces = [literal]
-        for name, literal in zip(rest[::2], rest[1::2], strict=True):
-            if name in parts:
-                first, *inner = self._pieces(parts[name], parts, depth + 1)
-                pieces[-1:] = [pieces[-1] + first, *inner]
-                pieces[-1] += literal
-            else:
-                pieces += [name, literal]
-        return pieces
-
-    def bind(
-        self, template: str, cell: Mapping[str, Any], values: Mapping[str, str], later: set[str]
-    ) -> "Text":
+    def bind(self, template: str, cell: Cell, values: Mapping[str, str], later: set[str]) -> "Text":
         """`template` filled with `values`, leaving open the placeholders named in `later`."""
-        parts = self._chosen(cell)
-        literal, *rest = self._pieces(template, parts)
-        pieces = [literal]
-        for token, literal in zip(rest[::2], rest[1::2], strict=True):
-            name, _, form = token.lower().partition(":")
-            if token in self._named:
-                raise InputError(
-                    f"In {self.source}, no text of part {name!r} fits the cell {dict(cell)}. Add "
-                    f"one, or a plain '--- PART {name}' for all other cells."
-                )
-            if name in later:
-                pieces += [token.lower(), literal]
-            elif name in values:
-                pieces[-1] += formatted(values[name], form) + literal
-            elif form:  # no placeholder, but text that shows a format
-                pieces[-1] += f"{{{token}}}{literal}"
-            else:
-                raise unknown("placeholder", name, sorted({*values, *later, *parts}), self.source)
+        parts, pieces = self._chosen(cell), [""]
+
+        def add(text: str, depth: int) -> None:
+            if depth > len(parts):
+                raise InputError(f"In {self.source}, a part holds itself. Break the loop.")
+            for place, token in enumerate(split(text)):
+                name, _, form = token.lower().partition(":")
+                if place % 2 == 0:
+                    pieces[-1] += token
+                elif token in parts:
+                    add(parts[token], depth + 1)
+                elif token in self._texts:
+                    raise InputError(
+                        f"In {self.source}, no text of part {name!r} fits the cell {dict(cell)}. Add "
+                        f"one, or a plain '--- PART {name}' for all other cells."
+                    )
+                elif name in later:
+                    pieces.extend([token.lower(), ""])
+                elif name in values:
+                    pieces[-1] += formatted(values[name], form)
+                elif form:  # no placeholder, but text that shows a format
+                    pieces[-1] += f"{{{token}}}"
+                else:
+                    known = sorted({*values, *later, *parts})
+                    raise unknown("placeholder", name, known, self.source)
+
+        add(template, 0)
         return Text(tuple(pieces))
 
 
@@ -217,22 +213,15 @@ class Text:
 
     pieces: tuple[str, ...]
 
-    def needs(self, name: str) -> bool:
-        return name in self._names
-
     @cached_property
-    def _open(self) -> list[tuple[str, str, str]]:
-        return [token.partition(":") for token in self.pieces[1::2]]
-
-    @cached_property
-    def _names(self) -> set[str]:
-        return {name for name, _, _ in self._open}
+    def names(self) -> set[str]:
+        return {token.partition(":")[0] for token in self.pieces[1::2]}
 
     def fill(self, values: Mapping[str, str]) -> str:
         pieces = list(self.pieces)
-        pieces[1::2] = [
-            formatted(values[n], form) if form else values[n] for n, _, form in self._open
-        ]
+        for place in range(1, len(pieces), 2):
+            name, _, form = pieces[place].partition(":")
+            pieces[place] = formatted(values[name], form) if form else values[name]
         return "".join(pieces).strip()
 
 

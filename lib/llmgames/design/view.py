@@ -1,19 +1,23 @@
 """What one seat is sent at one stage of one cell. All that it learns of others passes through here."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ..answers.stages import BELIEF, NOTES, TALK, by_action
-from ..games.game import Game, either, other_seat, written
-from ..games.players import Cell
-from ..games.round import Round
+from ..answers.formats import Format
+from ..answers.stages import BELIEF, MOVE, NOTES, TALK, by_action
+from ..games.game import Game, either, labels, other_seat, written
+from ..games.round import UNNAMED, Round
 from ..games.rules import movers, others_choice, seen, whole_range
 from .meeting import Meeting
-from .prompt import HISTORY, Prompt
+from .prompt import HISTORY
+
+if TYPE_CHECKING:
+    from .condition import Condition, Task
 
 Messages = list[dict[str, str]]
 Totals = tuple[float, float]
+TOTALS = "total", "other_total"
 # A factor or a game's own placeholder may take the name of any other placeholder, but not of these.
 EACH_ROUND = {"history", "round"}
 EACH_LINE = {"round", "choice", "other_choice", "payoff", "other_payoff"}
@@ -22,39 +26,34 @@ EACH_LINE = {"round", "choice", "other_choice", "payoff", "other_payoff"}
 class View:
     """A prompt with all filled in that stays the same through a match.
 
-    `example` is a trial run of the rules, and `names` are the traits and all that they may tell a
-    seat. With no "answer" in `texts`, a view serves only for the lines of history.
+    With no format to `answer` in, a view serves only for the lines of history.
     """
 
-    def __init__(
-        self,
-        prompt: Prompt,
-        example: Round,
-        game: Game,
-        seat: int,
-        cell: Cell,
-        texts: Mapping[str, str],
-        names: Set[str],
-        talks: bool,
-    ) -> None:
-        self.rules = rules = example.rules
-        self.game, self.seat, self.names = game, seat, names
+    def __init__(self, condition: "Condition", task: "Task", answer: Format | None) -> None:
+        seat, stage, game, move = task
+        prompt, example, rules = condition.prompt, condition.runs[0], condition.runs[0].rules
+        self.rules, self.game, self.seat, self.names = rules, game, seat, condition.names
+        cell: dict[str, object] = {"seat": seat, "stage": stage.name}
+        if stage.name == MOVE and not example.one_move_each:
+            cell["move"] = move or UNNAMED
+        cell |= condition.cell
         self.phrases = prompt.phrases(cell)
-        values = {"seat": str(seat), **self._placeholders(example), "answer": "", **texts}
+        values = {"seat": str(seat), **self._placeholders(example), "answer": ""}
+        values |= condition.duration | dict(condition.texts)
         others = [mover for mover in movers(rules) if mover != seat]
         public = example.one_move_each and all(rules.sees(seat, mover) for mover in others)
         hidden = set() if public else {"other_choice", "other_payoff", "other_total"}
-        totals = {"total", "other_total"}
-        if "answer" in texts:
-            later = EACH_ROUND | ({"this_round", "notes", *totals} - values.keys())
-            later = (later | set(names)) - hidden
+        if answer:
+            values["answer"] = stage.instruction(game, seat, stage.format(answer))
+            later = EACH_ROUND | ({"this_round", "notes", *TOTALS} - values.keys())
+            later = (later | self.names) - hidden
             self.system = prompt.bind(prompt.system or "", cell, values, later)
             self.user = prompt.bind(prompt.user, cell, values, later)
             self.answer = partial(prompt.bind, "{answer}", cell, values, later)
-        told = {"moves", "messages", *totals, *self._feedback(example)}
-        usual = (rules.line or HISTORY) + "\n{messages}" * talks
+        told = {"moves", "messages", *TOTALS, *self._feedback(example)}
+        usual = (rules.line or HISTORY) + ("\n{messages}" if condition.has(TALK) else "")
         line = usual if prompt.history == HISTORY else prompt.history
-        later = EACH_LINE | (told - values.keys()) | set(names)
+        later = EACH_LINE | (told - values.keys()) | self.names
         self.past = prompt.bind(line, cell, values, later - hidden)
 
     def _placeholders(self, example: Round) -> dict[str, str]:
@@ -67,44 +66,30 @@ class View:
                 continue
             if amounts := whole_range(self.game, seat):
                 text[name] = self.phrases.say("whole_range", low=amounts[0], high=amounts[-1])
-            elif labels := [self.game.label(action) for action in self.game.shown(seat)]:
-                text[name] = either(labels, self.phrases.say("or"))
+            elif self.game.actions(seat):
+                text[name] = either(labels(self.game, seat), self.phrases.say("or"))
         return {name.lower(): str(value) for name, value in text.items()}
 
     def needs(self, name: str) -> bool:
-        return self.user.needs(name) or self.system.needs(name)
+        return name in self.user.names or name in self.system.names
 
     def values(self, meeting: Meeting, traits: Mapping[str, Any], totals: Totals) -> dict[str, str]:
         """The placeholders that change within a match."""
-        values = self._named(meeting, traits)
-        values["round"], values["this_round"] = str(meeting.number), self._this_round(meeting)
-        values["total"], values["other_total"] = written(totals[0]), written(totals[1])
-        return values
-
-    def messages(self, values: dict[str, str], lines: Sequence[str], told: int) -> Messages:
-        """The user's text leaves out the lines that were `told` in earlier turns."""
-        user = self.user.fill(values | {"history": "\n".join(lines[told:])})
-        system = self.system.fill(values | {"history": "\n".join(lines)})
-        opening = [{"role": "system", "content": system}] if system else []
-        return [*opening, {"role": "user", "content": user}]
+        return self._known(meeting, traits, totals) | {"this_round": self._this_round(meeting)}
 
     def line(
         self, meeting: Meeting, traits: Mapping[str, Any], other_payoff: float, totals: Totals
     ) -> str:
         moves = meeting.seen(self.seat)
-        values = self._feedback(meeting)
-        values |= {
-            "round": str(meeting.number),
+        values = self._feedback(meeting) | {
             "choice": self._label(moves.get(self.seat)),
             "other_choice": self._label(others_choice(moves, self.seat)),
             "payoff": written(meeting.payoffs[self.seat]),
             "other_payoff": written(other_payoff),
-            "total": written(totals[0]),
-            "other_total": written(totals[1]),
-            "moves": " ".join(self._moves(meeting)) if self.past.needs("moves") else "",
-            "messages": "\n".join(self._talk(meeting)) if meeting.answers else "",
+            "moves": " ".join(self._moves(meeting)) if "moves" in self.past.names else "",
+            "messages": "\n".join(self._talk(meeting)),
         }
-        return self.past.fill(values | self._named(meeting, traits))
+        return self.past.fill(values | self._known(meeting, traits, totals))
 
     def _feedback(self, round: Round) -> dict[str, str]:
         told = round.rules.feedback(round.moves, self.seat) if round.moves else {}
@@ -116,15 +101,15 @@ class View:
             texts["winning"] = texts["winning"].replace(" and ", f" {self.phrases.say('and')} ")
         return texts
 
-    def _named(self, meeting: Meeting, traits: Mapping[str, Any]) -> dict[str, str]:
-        """Its traits, and what it has learnt in this round. A name that it has not is 'nothing'."""
-        if not self.names:
-            return {}
-        values = dict.fromkeys(self.names, self._label(None))
+    def _known(self, meeting: Meeting, traits: Mapping[str, Any], totals: Totals) -> dict[str, str]:
+        """Its traits and totals, and what it has learnt in this round. All else is 'nothing'."""
+        values = {name: self._label(None) for name in self.names}
+        values["round"] = str(meeting.number)
+        values["total"], values["other_total"] = written(totals[0]), written(totals[1])
         for name, value in traits.items():
             values[name.lower()] = written(value) if isinstance(value, float) else str(value)
         for fact in meeting.facts.get(self.seat, ()):
-            if fact.name.lower() in values:
+            if fact.name.lower() in self.names:
                 values[fact.name.lower()] = self._label(fact.value, fact.game)
         return values
 

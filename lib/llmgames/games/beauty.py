@@ -10,8 +10,6 @@ from ..errors import InputError
 from .game import Choice, check_level, written
 from .rules import Moves, Rules, TwoSides
 
-TOLERANCE = 0.05
-
 
 @dataclass(frozen=True)
 class BeautyContest(Rules):
@@ -46,16 +44,13 @@ class BeautyContest(Rules):
         """The bound that the levels run to."""
         return self.low if self.p < 1 else self.high
 
-    def inside(self, number: float) -> float:
-        return min(self.high, max(self.low, number))
-
     @property
     def own_guess_ratio(self) -> float:
         """The multiple of the others' number that lands exactly on the target."""
         return self.p * (self.players - 1) / (self.players - self.p)
 
-    def actions(self, seat: int = 1) -> Sequence[Choice]:
-        return ()
+    def inside(self, number: float) -> float:
+        return min(self.high, max(self.low, number))
 
     def winners(self, numbers: Sequence[float]) -> list[int]:
         """The positions of the numbers nearest to the target."""
@@ -86,27 +81,13 @@ class BeautyContest(Rules):
         return None if self.players == 2 else "Round {round}: you chose {choice}. " + told
 
     def best_responses_to(self, belief: Mapping[float, float], seat: int = 1) -> list[float]:
-        """The number on the expected target."""
-        return self.best_responses([fmean(belief, list(belief.values()))], seat)
-
-    def best_responses(self, others: Sequence[float], seat: int = 1) -> list[float]:
-        """The number on the target. Its neighbours win too."""
-        return [self.inside(self.own_guess_ratio * fmean(others))]
-
-    def level(self, k: int, seat: int = 1, *, own_guess: bool = False) -> float:
-        """The midpoint times p to the `k`, held inside the range."""
-        check_level(k)
-        return self.inside(self.midpoint * (self.own_guess_ratio if own_guess else self.p) ** k)
+        """The number on the expected target, of which it is a part. Its neighbours win too."""
+        return [self.inside(self.own_guess_ratio * fmean(belief, list(belief.values())))]
 
     def level_mix(self, k: int, seat: int = 1) -> list[float]:
-        return [self.level(k)]
-
-    def correct(
-        self, choice: float, k: int, tolerance: float = TOLERANCE, *, own_guess: bool = False
-    ) -> bool:
-        """Whether `choice` is within `tolerance` of level `k` + 1, the edge included."""
-        target = self.level(k + 1, own_guess=own_guess)
-        return abs(choice - target) <= target * (tolerance + 1e-12)
+        """The midpoint times p to the `k`, held inside the range."""
+        check_level(k)
+        return [self.inside(self.midpoint * self.p**k)]
 
     def pure_equilibria(self) -> list[tuple[float, ...]]:
         """All at the limit. With p above 1, all at 0 too if nobody can win by leaving it."""

@@ -1,6 +1,7 @@
 """What every game has. Subclass `Game` to add one with rules of its own."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from math import isclose
 from statistics import fmean
@@ -60,33 +61,33 @@ class Game(ABC):
         if self.numeric(seat):
             text |= {"min_range": written(self.bounds[0]), "max_range": written(self.bounds[1])}
         if self.actions(seat):
-            names = [self.label(action) for action in self.shown(seat)]
+            names = labels(self, seat)
             text |= {"actions": either(names), "first_action": names[0], "last_action": names[-1]}
-            text["other_actions"] = either([self.label(a) for a in self.shown(3 - seat)])
+            text["other_actions"] = either(labels(self, 3 - seat))
         return text
-
-    def best_responses(self, others: Sequence[Choice], seat: int = 1) -> list[Choice]:
-        """The actions that earn most against an even mix of `others`."""
-        return best(self, seat, lambda own: fmean(self.payoff(own, b, seat) for b in others))
 
     def best_responses_to(self, belief: Mapping[Choice, float], seat: int = 1) -> list[Choice]:
         """The actions that earn most if the other plays each action with this chance."""
-        for action in belief:
-            if not self.legal(action, other_seat(seat)):
-                raise InputError(f"The belief names {action!r}, which the other cannot play.")
-        total = sum(belief.values())
-        if min(belief.values(), default=0) < 0 or not isclose(total, 1, abs_tol=1e-6):
-            raise InputError(
-                f"The chances of a belief are from 0 and sum to 1, not {dict(belief)}."
-            )
-        chances = belief.items()
-        return best(self, seat, lambda own: sum(p * self.payoff(own, b, seat) for b, p in chances))
+
+        def worth(own: Choice) -> float:
+            return sum(chance * self.payoff(own, other, seat) for other, chance in belief.items())
+
+        if not self.actions(seat):
+            return [peak(worth, *self.bounds)]
+        values = {action: worth(action) for action in self.actions(seat)}
+        most, rounding = max(values.values()), 1e-12 * max(map(abs, values.values()))
+        return [action for action, value in values.items() if most - value <= rounding]
 
     def best_response(self, other: Choice, seat: int = 1) -> Choice:
         """The first of the best responses to `other`: an action, or `{action: chance}`."""
-        if isinstance(other, Mapping):
-            return self.best_responses_to(other, seat)[0]
-        return self.best_responses([other], seat)[0]
+        if not isinstance(other, Mapping):
+            return self.best_responses_to({other: 1}, seat)[0]
+        for action in other:
+            if not self.legal(action, other_seat(seat)):
+                raise InputError(f"The belief names {action!r}, which the other cannot play.")
+        if not isclose(sum(other.values()), 1, abs_tol=1e-6) or min(other.values()) < 0:
+            raise InputError(f"The chances of a belief are from 0 and sum to 1, not {dict(other)}.")
+        return self.best_responses_to(other, seat)[0]
 
     def regret(self, choice: Choice, other: Choice, seat: int = 1) -> float:
         """The payoff gap between the best response to `other` and `choice`."""
@@ -104,7 +105,7 @@ class Game(ABC):
         mix = self.naive(mover)
         for _ in range(int(k)):
             mover = other_seat(mover)
-            mix = self.best_responses(mix, mover)
+            mix = self.best_responses_to({a: n / len(mix) for a, n in Counter(mix).items()}, mover)
         return mix
 
     def level(self, k: int, seat: int = 1) -> Choice:
@@ -114,24 +115,15 @@ class Game(ABC):
             raise InputError(f"Level {k} mixes {mix} here, so has no one action. Use level_mix.")
         return mix[0]
 
-    def correct(self, choice: Choice, k: int) -> bool:
-        """Whether `choice` has no regret against level-`k` opponents."""
-        if self.actions():
-            return choice in self.level_mix(k + 1)
-        return isclose(choice, self.level(k + 1), abs_tol=1e-6 * (self.bounds[1] - self.bounds[0]))
-
 
 def other_seat(seat: int) -> int:
     """In a group, one of the others."""
     return 2 if seat == 1 else 1
 
 
-def best(game: Game, seat: int, worth: Callable[[Choice], float]) -> list[Choice]:
-    if not game.actions(seat):
-        return [peak(worth, *game.bounds)]
-    values = {action: worth(action) for action in game.actions(seat)}
-    most, rounding = max(values.values()), 1e-12 * max(map(abs, values.values()))
-    return [action for action, value in values.items() if most - value <= rounding]
+def labels(game: Game, seat: int) -> list[str]:
+    """A seat's actions, as a model sees them."""
+    return [game.label(action) for action in game.shown(seat)]
 
 
 def peak(worth: Callable[[float], float], low: float, high: float) -> float:

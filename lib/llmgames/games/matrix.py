@@ -73,11 +73,9 @@ class MatrixGame(Game):
         return list(self.actions(seat))[:: -1 if self._reverse else 1]
 
     def pure_equilibria(self) -> list[tuple[Choice, Choice]]:
-        return [
-            (row, column)
-            for row, column in self._pairs
-            if row in self.best_responses([column]) and column in self.best_responses([row], 2)
-        ]
+        rows = {column: self.best_responses_to({column: 1}) for column in self._columns}
+        columns = {row: self.best_responses_to({row: 1}, 2) for row in self._rows}
+        return [(r, c) for r, c in self._pairs if r in rows[c] and c in columns[r]]
 
     def symmetric_equilibrium(self) -> dict[Choice, float]:
         """The symmetric equilibrium that mixes the most actions, by Nashpy's vertex enumeration."""

@@ -28,24 +28,26 @@ def read_payoffs(path: str | Path) -> dict[Any, dict[Any, Any]]:
     spelling = {str(name).casefold(): name for name in rows}
     columns = [spelling.get(str(name).casefold(), name) for name in columns]
     symmetric = set(rows) == set(columns)
-    cells = [row.cells[i] for row in body for i in places]
-    if symmetric and all(re.fullmatch(r"-?\d+,-?\d+", cell) for cell in cells):
-        check_pairs_not_decimals(path, body, places, rows, columns)
-    single = all(map(readings, cells)) and not all("," in cell for cell in cells)
+    cells = {
+        (name, column): row.cells[i]
+        for name, row in zip(rows, body, strict=True)
+        for column, i in zip(columns, places, strict=True)
+    }
+    if symmetric and all(re.fullmatch(r"-?\d+,-?\d+", cell) for cell in cells.values()):
+        check_mirrored(f"{path}, row {body[0].number}", cells)
+    single = all(map(readings, cells.values())) and not all("," in cell for cell in cells.values())
     if single and not symmetric:
         raise InputError(
             f"{path}, row {header.number}: one payoff a cell needs the same actions for both seats, "
             f"but the columns are {columns} and the rows {rows}. Match the names, or give two "
             "payoffs in every cell, as in '9, 1'."
         )
-    marks = decimal_marks(part for cell in cells for part in parts(cell, single))
-    return {
-        name: {
-            column: payoff(path, row, i, single, marks)
-            for column, i in zip(columns, places, strict=True)
-        }
-        for name, row in zip(rows, body, strict=True)
-    }
+    marks = decimal_marks(part for cell in cells.values() for part in parts(cell, single))
+    table = {}
+    for name, row in zip(rows, body, strict=True):
+        payoffs = [payoff(path, row, i, single, marks) for i in places]
+        table[name] = dict(zip(columns, payoffs, strict=True))
+    return table
 
 
 def split(path: str | Path, rows: list[Row]) -> tuple[Row, list[Row]]:
@@ -75,20 +77,13 @@ def names(path: str | Path, cells: list[tuple[int, str]]) -> list[Any]:
     return [int(float(name)) if whole else name for _, name in cells]
 
 
-def check_pairs_not_decimals(
-    path: str | Path, body: list[Row], places: list[int], rows: list[Any], columns: list[Any]
-) -> None:
+def check_mirrored(where: str, cells: dict[tuple[Any, Any], str]) -> None:
     """'3,5' is a pair or a decimal. Pairs that mirror each other settle it."""
-    table = {
-        (name, column): row.cells[i].split(",")
-        for name, row in zip(rows, body, strict=True)
-        for column, i in zip(columns, places, strict=True)
-    }
-    if any(table[a, b] != table[b, a][::-1] for a, b in table):
-        cell = body[0].cells[places[0]]
+    if any(cells[a, b].split(",") != cells[b, a].split(",")[::-1] for a, b in cells):
+        cell = next(iter(cells.values()))
         raise InputError(
-            f"{path}, row {body[0].number}: {cell!r} could be two payoffs or one with a decimal "
-            f"comma. Write {cell.replace(',', ', ')!r} or {cell.replace(',', '.')!r} throughout."
+            f"{where}: {cell!r} could be two payoffs or one with a decimal comma. Write "
+            f"{cell.replace(',', ', ')!r} or {cell.replace(',', '.')!r} throughout."
         )
 
 

@@ -72,8 +72,8 @@ class Script(ABC):
         """Its move. `turn` holds all that it knows, and `turn.draw` gives a seeded random move."""
 
     def steps(self, turn: Turn) -> list[Choice]:
-        """The choices that it weighs on the way, when a design asks for a trace."""
-        return [self.choose(turn)]
+        """The choices that it weighs on the way, for a trace. With none, its move stands alone."""
+        return []
 
     def say(self, turn: Turn) -> str:
         """Its message, when a design has `Talk`."""
@@ -92,10 +92,9 @@ class Script(ABC):
 
     def reads(self, cell: Cell) -> object:
         """What it takes from a cell. A user's own script may take anything."""
-        settings = [
-            value(cell) for value in vars(self).values() if self.built_in and callable(value)
-        ]
-        return settings if self.built_in else cell
+        if not self.built_in:
+            return cell
+        return [value(cell) for value in vars(self).values() if callable(value)]
 
     def fresh(self) -> "Script":
         """A copy for one seat of one match, so that what it keeps on `self` is its own."""
@@ -135,7 +134,7 @@ class Random(Script):
     def choose(self, turn: Turn) -> Choice:
         if self.action is None:
             return turn.anything()
-        rate = check_rate(self.rate(turn.cell) if callable(self.rate) else self.rate)
+        rate = check_rate(in_cell(self.rate, turn.cell))
         actions = turn.game.actions(turn.seat)
         if self.action not in actions:
             raise unknown("action", self.action, actions, self.name)
@@ -163,18 +162,16 @@ class LevelK(Script):
         noise = f", noise {written(self.noise)}" if self.noise else ""
         return level + noise + (f", overshoot {self.overshoot}" if self.overshoot else "")
 
-    def depth(self, turn: Turn) -> int:
-        return self.k(turn.cell) if callable(self.k) else self.k
-
     def play(self, turn: Turn, k: int) -> Choice:
         return turn.draw(dict.fromkeys(turn.game.level_mix(k, turn.seat), 1))
 
     def choose(self, turn: Turn) -> Choice:
-        erred = turn.uniform("noise") < self.noise
-        return turn.anything() if erred else self.play(turn, self.depth(turn))
+        if turn.uniform("noise") < self.noise:
+            return turn.anything()
+        return self.play(turn, in_cell(self.k, turn.cell))
 
     def steps(self, turn: Turn) -> list[Choice]:
-        return [self.play(turn, k) for k in range(self.depth(turn) + self.overshoot + 1)]
+        return [self.play(turn, k) for k in range(in_cell(self.k, turn.cell) + self.overshoot + 1)]
 
 
 @dataclass(frozen=True)
@@ -295,6 +292,10 @@ class Grim(Script):
                 stacklevel=1,
             )
         return self.first if met <= {self.first, None} else self.then
+
+
+def in_cell(setting: Any, cell: Cell) -> Any:
+    return setting(cell) if callable(setting) else setting
 
 
 def check_rate(rate: float) -> float:

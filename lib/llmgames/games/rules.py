@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from .. import limits
 from ..errors import InputError
-from .game import Choice, Game, either, other_seat, written
+from .game import Choice, Game, either, labels, other_seat, written
 
 if TYPE_CHECKING:
     from .round import Question, Round
@@ -66,18 +66,20 @@ class Rules(Game):
         return self.payoffs(dict.fromkeys(movers(self), other) | {seat: choice})[seat]
 
     def placeholders(self, seat: int = 1) -> dict[str, str]:
-        text = {"n_participants": str(self.players)}
-        if (own := self.actions(seat)) and self.numeric(seat):
-            text |= {"min_range": written(min(own)), "max_range": written(max(own))}
-        elif not own and seat in movers(self):
-            with suppress(ValueError):  # it has no interval if each question brings its options
-                text |= {"min_range": written(self.bounds[0]), "max_range": written(self.bounds[1])}
+        text, own, ends = {"n_participants": str(self.players)}, self.shown(seat), None
         if own:
-            first, *_, last = map(self.label, self.shown(seat) * 2)
-            text |= {"actions": options(self, seat), "first_action": first, "last_action": last}
-        other = other_seat(seat)
-        if self.actions(other):
-            text["other_actions"] = options(self, other)
+            text |= {"first_action": self.label(own[0]), "last_action": self.label(own[-1])}
+            ends = (min(own), max(own)) if self.numeric(seat) else None
+        elif seat in movers(self):
+            with suppress(ValueError):  # it has no interval if each question brings its options
+                ends = self.bounds
+        if ends:
+            text |= {"min_range": written(ends[0]), "max_range": written(ends[1])}
+        for name, whose in ("actions", seat), ("other_actions", other_seat(seat)):
+            if amounts := whole_range(self, whose):
+                text[name] = f"a whole number from {amounts[0]} to {amounts[-1]}"
+            elif self.actions(whose):
+                text[name] = either(labels(self, whose))
         return text
 
 
@@ -86,6 +88,7 @@ class TwoSides(Rules):
     """The rules of a plain `Game`: seat 1 against seat 2, which stands for all the others."""
 
     game: Game
+    line = None
 
     def actions(self, seat: int = 1) -> Sequence[Choice]:
         return self.game.actions(seat)
@@ -95,10 +98,6 @@ class TwoSides(Rules):
 
     def after(self, moves: Moves) -> Game:
         return self.game
-
-    @property
-    def line(self) -> None:
-        return None
 
 
 @dataclass(frozen=True)
@@ -172,12 +171,6 @@ def whole_range(game: Game, seat: int) -> range | None:
     if isinstance(game, Rules) and isinstance(actions, range) and actions.step == 1:
         return actions
     return None
-
-
-def options(game: Game, seat: int) -> str:
-    if amounts := whole_range(game, seat):
-        return f"a whole number from {amounts[0]} to {amounts[-1]}"
-    return either([game.label(action) for action in game.shown(seat)])
 
 
 def check(rules: Rules) -> None:

@@ -24,7 +24,7 @@ from ..design.memory import Memory
 from ..design.view import Messages
 from ..errors import InputError
 from ..files import encodable
-from ..games.game import Choice, Game
+from ..games.game import Choice, Game, labels
 from ..games.players import Script, Turn
 from ..models.model import Model
 from . import keys
@@ -92,8 +92,8 @@ class Seat:
         self.schema = None
         structure = model.structure if self.format.structured and not self.prefills else None
         if structure == "schema":
-            asked = self.game, self.number, self.format
-            self.schema = self.stage.schema(*asked, model.local, model.max_steps)
+            choice = formats.choice_schema(self.game, self.number, self.format, model.local)
+            self.schema = self.stage.schema(self.game, self.number, choice, model.max_steps)
         elif structure == "object":
             self.settings["response_format"] = {"type": "json_object"}
         if self.format.weighs:
@@ -213,7 +213,7 @@ class Seat:
     @property
     def calls_a_decision(self) -> int:
         """At most. After a prefill, labels that share a token take a further call."""
-        return 1 + (extra_calls(formats.labels(self.game, self.number)) if self.prefills else 0)
+        return 1 + (extra_calls(labels(self.game, self.number)) if self.prefills else 0)
 
     def _sample(self, model: Model, address: Address, said: Messages, replies: Replies) -> Outcome:
         digest = keys.digest(keys.canonical(address))

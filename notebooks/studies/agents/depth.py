@@ -21,6 +21,22 @@ DESCRIPTION = ["modal_level", *SHARES, "mean_choice", "median_choice"]
 HALF = 0.5 - 1e-9, 0.5 + 1e-9  # a median lies between the choices on either side
 
 
+def guess_at(game: lg.BeautyContest, k: int, own_guess: bool = False) -> float:
+    """With `own_guess` each level is an exact best response, which counts its own number."""
+    ratio = game.own_guess_ratio if own_guess else game.p
+    return game.inside(game.midpoint * ratio**k)
+
+
+def correct(
+    choice: float, game: lg.Game, k: int, tolerance: float = TOLERANCE, own_guess: bool = False
+) -> bool:
+    """Whether `choice` is that of level `k` + 1; in a contest, within `tolerance`, edge included."""
+    if isinstance(game, lg.BeautyContest):
+        target = guess_at(game, k + 1, own_guess)
+        return abs(choice - target) <= target * (tolerance + 1e-12)
+    return choice in game.level_mix(k + 1)
+
+
 def score(decisions: pd.DataFrame, game: lg.Game, tolerance: float = TOLERANCE) -> pd.DataFrame:
     """Adds `correct` and `regret`; for a beauty contest also `correct_own_guess` and `wins`."""
 
@@ -34,11 +50,11 @@ def score(decisions: pd.DataFrame, game: lg.Game, tolerance: float = TOLERANCE) 
             others = game.level_mix(k, 2)
             best = fmean(game.payoff(game.level(k + 1), other) for other in others)
             earned = fmean(game.payoff(choice, other) for other in others)
-            return {"correct": game.correct(choice, k), "regret": best - earned}
+            return {"correct": correct(choice, game, k), "regret": best - earned}
         return {
-            "correct": game.correct(choice, k, tolerance),
+            "correct": correct(choice, game, k, tolerance),
             "regret": game.regret(choice, game.level(k)),
-            "correct_own_guess": game.correct(choice, k, tolerance, own_guess=True),
+            "correct_own_guess": correct(choice, game, k, tolerance, own_guess=True),
             "wins": game.payoff(choice, game.level(k)) == 1,
         }
 
@@ -100,14 +116,14 @@ def best_constant(
     if not len(levels):
         return np.nan
     if not isinstance(game, lg.BeautyContest):
-        return max(fmean(game.correct(a, k) for k in levels) for a in game.actions())
+        return max(fmean(correct(a, game, k) for k in levels) for a in game.actions())
     chains = (False, True) if either else (False,)
 
     def passes(choice: float, k: int) -> bool:
-        return any(game.correct(choice, k, tolerance, own_guess=chain) for chain in chains)
+        return any(correct(choice, game, k, tolerance, own_guess=chain) for chain in chains)
 
     # A best answer lies at the lower edge of some level's band.
-    targets = [game.level(k + 1, own_guess=chain) for k in levels for chain in chains]
+    targets = [guess_at(game, k + 1, own_guess=chain) for k in levels for chain in chains]
     edges = [game.inside(target * (1 - tolerance)) for target in targets]
     return max(fmean(passes(edge, k) for k in levels) for edge in edges)
 
