@@ -36,6 +36,13 @@ def test_in_latex_every_row_stands_under_its_origin_even_past_a_page():
     assert pages == [["Ours", "Theirs"], ["Theirs"]]
 
 
+def test_in_latex_a_page_counts_the_lines_that_narrow_columns_wrap_to():
+    """Six columns share 91 characters, so 30 characters of five-letter words take three lines."""
+    table = pd.DataFrame([["words " * 5] * 6] * 20, columns=list("abcdef"))
+    pages = writing.as_latex(table, "c").split("(continued)")
+    assert [page.count("words \\\\") for page in pages] == [16, 4]
+
+
 def write(folder, notebook, *names):
     example = {"model": AWKWARD, "messages": [{"role": "reply", "content": AWKWARD}]}
     own = Folder(folder, notebook)

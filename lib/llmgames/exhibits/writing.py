@@ -3,10 +3,11 @@
 import os
 import re
 import unicodedata
-from math import inf
+from math import ceil, inf
 from numbers import Integral, Real
 from pathlib import Path
 from secrets import token_hex
+from textwrap import wrap
 from typing import Any
 
 import pandas as pd
@@ -21,7 +22,7 @@ LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "–": "--", "—": "---", "…": r"\ldots{}", "’": "'", "‘": "`", "“": "``", "”": "''",
     "≈": r"$\approx$", "≤": r"$\leq$", "≥": r"$\geq$", "→": r"$\to$",
 }  # fmt: skip
-LATEX_ROWS = 34  # lines in one part of a table
+LATEX_ROWS = 48  # lines in one part of a table, which leaves room for its title and note
 LATEX_WIDTH = 100  # characters across a page with margins of an inch
 
 
@@ -100,39 +101,46 @@ def latex_text(text: str) -> str:
     return "".join(map(safe, " ".join(text.split())))
 
 
-def latex_columns(header: list[str], rows: list[list[str]]) -> str:
-    """Paragraph columns that share the line, each as wide as its text needs."""
-    columns = list(zip(header, *(row for row in rows if len(row) == len(header)), strict=True))
-    least = [
-        max(len(word) for text in column for word in [*text.split(), "a"]) for column in columns
-    ]
-    least = [min(width, 22) + 1 for width in least]
-    most = [
-        max(width, *map(len, column[1:]), len(column[0]) // 2) + 1
-        for width, column in zip(least, columns, strict=True)
-    ]
-    room = LATEX_WIDTH - 1.5 * len(columns)
+def latex_widths(header: list[str], rows: list[list[str]]) -> list[float]:
+    """In characters. Each column holds its longest word, and the widest give way to fit the line."""
+    least, most = [], []
+    for name, *cells in zip(header, *(row for row in rows if len(row) == len(header)), strict=True):
+        word = max(map(len, " ".join([name, *cells]).split()), default=1)
+        least.append(min(word, 22) + 1)
+        most.append(max(least[-1], len(name) // 2, *map(len, cells)) + 1)
+    room = LATEX_WIDTH - 1.5 * len(header)
     for cap in range(max(most), 0, -1):
         widths = [max(a, min(b, cap)) for a, b in zip(least, most, strict=True)]
         if sum(widths) <= room:
             break
-    scale = min(1, room / sum(widths)) / LATEX_WIDTH
-    return "".join(
-        f">{{\\raggedright\\arraybackslash}}p{{{scale * width:.3f}\\linewidth}}" for width in widths
-    )
+    return [width * min(1, room / sum(widths)) for width in widths]
+
+
+def latex_pages(rows: list[list[str]], widths: list[float]) -> list[list[list[str]]]:
+    """Rows in parts that each fit a page. A part repeats the heading that it falls under."""
+    pages: list[list[list[str]]] = [[]]
+    heading, lines = None, 0
+    for row in rows:
+        is_heading = len(row) < len(widths)
+        height = 2 if is_heading else max(map(lines_of, row, widths))
+        if lines + height > LATEX_ROWS and pages[-1] and pages[-1][-1] is not heading:
+            pages.append([heading] if heading and not is_heading else [])
+            lines = 0
+        heading, lines = row if is_heading else heading, lines + height
+        pages[-1].append(row)
+    return pages
+
+
+def lines_of(text: str, width: float) -> int:
+    return len(wrap(text, ceil(width))) or 1
 
 
 def as_latex(printed: pd.DataFrame, title: str, note: str = "") -> str:
-    """Needs the packages array and booktabs. A long table is split, so that each part fits a page."""
+    """Needs the packages array and booktabs."""
     header, *rows = with_headings(printed)
-    columns, heading = latex_columns(header, rows), None
-    pages: list[list[list[str]]] = [[]]
-    for row in rows:
-        full = sum(1 + max(map(len, each)) // 35 for each in pages[-1]) >= LATEX_ROWS
-        if full and pages[-1][-1] is not heading:
-            pages.append([heading] if heading and len(row) == len(header) else [])
-        heading = row if len(row) < len(header) else heading
-        pages[-1].append(row)
+    widths = latex_widths(header, rows)
+    column = ">{{\\raggedright\\arraybackslash}}p{{{:.3f}\\linewidth}}"
+    columns = "".join(column.format(width / LATEX_WIDTH) for width in widths)
 
     def line(row: list[str]) -> str:
         if len(row) == len(header):
@@ -140,21 +148,17 @@ def as_latex(printed: pd.DataFrame, title: str, note: str = "") -> str:
         wide = f"\\multicolumn{{{len(header)}}}{{p{{0.9\\linewidth}}}}"
         return f"\\addlinespace\n{wide}{{\\emph{{{latex_text(row[0])}}}}} \\\\\n"
 
-    ending = (
-        f"\\par\\smallskip\n\\parbox{{\\linewidth}}{{\\emph{{Note.}} {latex_text(note)}}}\n"
-        * bool(note)
-    )
-    return "".join(
-        "\\begin{table}[htbp]\n\\centering\n"
-        + (f"\\caption{{{latex_text(title)}}}\n" if page is pages[0] else "(continued)\\par\n")
-        + "\\smallskip\\footnotesize\\setlength{\\tabcolsep}{3pt}\n"
-        + f"\\begin{{tabular}}{{{columns}}}\n\\toprule\n{line(header)}\\midrule\n"
-        + "".join(map(line, page))
-        + "\\bottomrule\n\\end{tabular}\n"
-        + ending * (page is pages[-1])
-        + "\\end{table}\n"
-        for page in pages
-    )
+    parts = [
+        "\\smallskip\\footnotesize\\setlength{\\tabcolsep}{3pt}\n"
+        f"\\begin{{tabular}}{{{columns}}}\n\\toprule\n{line(header)}\\midrule\n"
+        f"{''.join(map(line, page))}\\bottomrule\n\\end{{tabular}}\n"
+        for page in latex_pages(rows, widths)
+    ]
+    begin, end = "\\begin{table}[htbp]\n\\centering\n", "\\end{table}\n"
+    body = f"{end}{begin}(continued)\\par\n".join(parts)
+    if note:
+        body += f"\\par\\smallskip\n\\parbox{{\\linewidth}}{{\\emph{{Note.}} {latex_text(note)}}}\n"
+    return f"{begin}\\caption{{{latex_text(title)}}}\n{body}{end}"
 
 
 def as_macros(numbers: dict[str, str]) -> str:
