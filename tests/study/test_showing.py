@@ -151,13 +151,10 @@ def test_a_table_of_results_is_refused(study):
         study.show(pd.DataFrame({"estimate": [1]}))
 
 
-def test_an_edited_table_gives_an_exchange_of_its_design_with_a_warning(study, sent):
+def test_an_edited_table_is_refused_and_gives_no_other_rows_exchange(study, sent):
     design = lg.Design("hunt", lg.StagHunt(), lg.Prompt("{f} {answer}"), {"f": ["u", "v"]}, 2)
-    lg.run(design, ["mine"], collect=True)
-    table = study.run(design)
-    with pytest.warns(UserWarning, match="rows were edited"):
-        assert study.example(table[["design", "model", "f"]], f="v")["cell"] == {"f": "v"}
-        page = study.show(table.assign(f=table["f"].str.upper())).data
-    assert "mine, design hunt, round 1 (f = u)" in page
+    table = collected(study, design)
+    with pytest.raises(lg.InputError, match="keep the table's factors"):
+        study.show(table.assign(f=table["f"].str.upper()))
     with pytest.raises(lg.InputError, match="with the column reply"):
-        study.show(table.drop(columns="reply"), match=2)
+        study.show(table.drop(columns="reply"), f="v")

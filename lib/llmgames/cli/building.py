@@ -2,7 +2,6 @@
 
 import os
 import sys
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -77,7 +76,6 @@ def running(chosen: Selection, ledger: str = "") -> Iterator[list[Built]]:
         if failures := [each.error for each in built if each.error]:
             raise InputError("\n".join([*failures, "No exhibit was changed."]))
         chosen.check_parameters(name for each in built for name in each.notebooks)
-        warn_of_missed([name for each in built for name in each.missed])
         yield built
 
 
@@ -96,11 +94,6 @@ def alone(root: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-def warn_of_missed(claims: list[str]) -> None:
-    for name in dict.fromkeys(claims):
-        warnings.warn(f"The registered claim {name!r} is no longer judged.", stacklevel=1)
 
 
 def write_exhibits(chosen: Selection, built: list[Built], out: Path) -> None:

@@ -8,17 +8,17 @@ import click
 import pandas as pd
 
 from ..errors import InputError, check_names
-from ..exhibits.verdicts import as_rows, with_sentences
+from ..exhibits.verdicts import with_sentences
 from ..exhibits.writing import as_csv, write_whole
 from ..measure.judging import COLUMNS
 from ..study import imports, missing
+from ..study.paper import verdicts_of
 from ..study.writer import summary
 from ..submission import export as exporting
 from ..submission.contents import on_this_machine
 from ..submission.package import PROMPTS, gather, write_package
 from ..submission.registration import register as write_registration
-from ..submission.registration import standings
-from .building import require_replies, running, warn_of_missed, write_exhibits
+from .building import require_replies, running, write_exhibits
 from .selection import Selection, selecting
 from .settling import ONE_WORDING, plans_to_settle
 
@@ -35,11 +35,7 @@ def export(chosen: Selection, listed: str, out: Path | None) -> None:
     replays = [r for plan in plans for declared in plan.declared for r in plan.replays_of(declared)]
     lines = [missing.line(replay, chosen.root, interactive=False) for replay in replays]
     require_replies(chosen, list(map(summary, replays, lines)))
-    rows = []
-    for plan in plans:
-        own = [row for name in plan.claims for row in as_rows(plan.judge(name).verdicts)]
-        warn_of_missed(standings(plan, own))
-        rows += [*own, *(row for table in plan.cited for row in as_rows(table))]
+    rows = [row for plan in plans for row in verdicts_of(plan)]
     out = out or chosen.root / "results" / "decisions"
     if not (files := exporting.export(replays, formats, out)):
         raise InputError("These notebooks have no decisions. Name one that calls study.run.")

@@ -65,21 +65,6 @@ def asked_at(match: Match, row: Row) -> Iterator[Exchange]:
             yield exchange(match, ask, group)
 
 
-def typical(match: Match, player: Player, round: int) -> tuple[int, Exchange]:
-    """The player's move in this round of play, or near it, with that round's number.
-
-    In a match that ended before any move, a stage stands in.
-    """
-    found: dict[tuple[bool, int, int], tuple[int, Exchange]] = {}
-    for ask, group in steps(match):
-        if found and ask.meeting.number > len(match.condition.history) + round:
-            break
-        rank = ask.seat.stage.name == MOVE, ask.meeting.number, -ask.seat.number
-        if ask.seat.player is player and rank not in found:
-            found[rank] = ask.meeting.number, exchange(match, ask, group)
-    return found[max(found)]
-
-
 def steps(match: Match) -> Iterator[tuple[Ask, list[Ask]]]:
     """Play the match again. Gives each ask that was answered, with all that were made at once."""
     made = match.progress.made

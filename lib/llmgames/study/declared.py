@@ -1,6 +1,6 @@
 """A design as a study declares it: with the models and scripts that play it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +8,7 @@ from pathlib import Path
 from ..design.design import Design
 from ..games.players import Script
 from ..models.model import Model
+from ..play.exchanges import Replayable
 from ..play.log import Log
 from ..play.match import Job, matches_of, models_in, owed, players_of
 from ..settling.evidence import REWORDED, Sample, rivals_in, settled_sizes
@@ -103,6 +104,14 @@ class DeclaredDesign:
             self.reworded.to_settle(root, log, size, False) if reworded and self.reworded else None
         )
         return Sample(design, self.models, full, {}, imported, self.wanted, other)
+
+
+def replayable(declared: Iterable[DeclaredDesign], log: Log) -> Replayable:
+    played: list[tuple[Design, Model | Script]] = []
+    for each in declared:
+        played += [(each.design, player) for player in each.models]
+        played += [(each.design, script) for script in each.scripts]
+    return Replayable(played, log)
 
 
 def weighs(model: Model, design: Design) -> bool:

@@ -5,6 +5,7 @@ A kernel calls `begin` before the notebook's first cell, and `end` after its las
 
 import json
 import os
+import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
@@ -17,9 +18,11 @@ from ..exhibits.verdicts import Rows, as_rows
 from ..exhibits.writing import write_whole
 from ..play.log import LEDGER, home_log
 from ..submission.registration import standings
+from .declared import replayable
 from .notebooks import given_to
 from .plan import Plan
 from .running import RUNNING, Command, Running
+from .showing import for_report
 from .writer import Writer
 
 KERNEL = "LLMGAMES_KERNEL"  # holds a `Task`, as JSON
@@ -54,7 +57,6 @@ class Built:
     # By notebook: its own verdicts, and those of any that it recalls and that has no kernel.
     verdicts: dict[str, Rows] = field(default_factory=dict)
     notebooks: list[str] = field(default_factory=list)  # itself, and all that it recalls
-    missed: list[str] = field(default_factory=list)  # registered claims that are no longer judged
 
 
 def build(
@@ -96,24 +98,27 @@ def end() -> None:
     task, (notebook,) = Task(**json.loads(os.environ[KERNEL])), RUNNING
     own, *recalled = notebook.plan.family
     unbuilt = [plan for plan in recalled if task.built.get(plan.notebook) != plan.given]
-    verdicts: dict[str, Rows] = {}
-    missed = []
     for plan in [own, *unbuilt]:
-        for replay in (each for design in plan.designs for each in plan.replays(design)):
+        replays = [each for design in plan.designs for each in plan.replays(design)]
+        for replay in replays + [each for name in plan.claims for each in plan.evidence(name)]:
             notebook.tell_of(replay)
-        verdicts[plan.notebook] = []
-        for name in plan.claims:
-            for replay in plan.evidence(name):
-                notebook.tell_of(replay)
-            table, forms = plan.judge(name).verdicts, plan.judge_forms(name)
-            examples = [
-                notebook.writer.example(forms[reworded].rows, [model], {})
-                for model, reworded in zip(table["model"], table["reworded"], strict=True)
-            ]
-            verdicts[plan.notebook] += as_rows(table.assign(example=examples))
-        missed += standings(plan, verdicts[plan.notebook])
-        verdicts[plan.notebook] += [row for table in plan.cited for row in as_rows(table)]
+    verdicts = {plan.notebook: verdicts_of(plan) for plan in [own, *unbuilt]}
     notebook.writer.save()
     notebooks = [plan.notebook for plan in notebook.plan.family]
-    for name, content in {"verdicts": verdicts, "notebooks": notebooks, "missed": missed}.items():
+    for name, content in {"verdicts": verdicts, "notebooks": notebooks}.items():
         write_whole(Path(task.folder, f"{name}.json"), json.dumps(content))
+
+
+def verdicts_of(plan: Plan) -> Rows:
+    """Its own, each with an example and how it stands to any registration; then those it cites."""
+    rows: Rows = []
+    for name, claim in plan.claims.items():
+        table, examples = plan.judge(name).verdicts, []
+        for model, reworded in zip(table["model"], table["reworded"], strict=True):
+            designs = [replay.declared for replay in plan.forms(claim)[reworded].values()]
+            evidence = plan.judge_forms(name)[reworded].rows
+            examples.append(for_report(evidence, {}, [model], replayable(designs, plan.log)))
+        rows += as_rows(table.assign(example=examples))
+    for name in standings(plan, rows):
+        warnings.warn(f"The registered claim {name!r} is no longer judged.", stacklevel=1)
+    return rows + [row for table in plan.cited for row in as_rows(table)]

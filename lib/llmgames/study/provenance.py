@@ -1,23 +1,20 @@
 """What a result rests on: its replies, settings and prompts, for captions and the report."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from math import ceil, exp
+from math import ceil
 from typing import Any
 
 from ..answers.stages import MOVE
 from ..collect.budget import cost_in_words
 from ..design.design import Design
-from ..exhibits.writing import printable
 from ..models.model import Model
 from ..play import keys
-from ..play.exchanges import Exchange, typical
 from ..play.log import Log, settings_sent
 from ..play.match import Match
-from ..play.seats import Decision, Seat
+from ..play.seats import Seat
 
-SHOWN_ROUND = 3
 ONE_ARM = "only the usual prompt of a counterbalanced design was asked"
 STOPPED_EARLY = (
     "cells were collected only until their claims were decided, so they differ in size and some "
@@ -31,14 +28,6 @@ class Recording:
 
     facts: dict[str, Any]
     remarks: list[str]  # where it was not asked as the design says
-    examples: list[dict[str, Any]]  # a request and its reply from each cell
-
-    def example(self, labels: Mapping[str, Any]) -> dict[str, Any]:
-        """The example of a cell with these labels, if there is one."""
-        fits = (
-            e for e in self.examples if all(labels.get(k, v) == v for k, v in e["cell"].items())
-        )
-        return next(fits, self.examples[0])
 
 
 def record(
@@ -53,7 +42,7 @@ def record(
         said.append(
             f"{unfinished:,} more matches of {design.name} were begun, and are left out as unfinished"
         )
-    return Recording(facts(seat, model, matches, log), said, [example(m, model) for m in cells])
+    return Recording(facts(seat, model, matches, log), said)
 
 
 def remarks(seat: Seat, model: Model) -> list[str]:
@@ -109,40 +98,6 @@ def facts(seat: Seat, model: Model, matches: Sequence[Match], log: Log) -> dict[
         "cost": cost_in_words(replies),
         "templates": templates(seat),
     }
-
-
-def example(match: Match, model: Model) -> dict[str, Any]:
-    round, exchange = typical(match, model, SHOWN_ROUND)
-    return described(exchange, round)
-
-
-def described(exchange: Exchange, round: int) -> dict[str, Any]:
-    """One request as it was sent, and its reply."""
-    seat, sent, decision, others = exchange
-    messages = [*sent, {"role": "reply", "content": reply_of(decision)}]
-    readings = [each.reading for each in (decision, *others)]
-    return {
-        "model": seat.player.name,
-        "cell": dict(seat.condition.cell),
-        "messages": [each | {"content": printable(each["content"])} for each in messages],
-        "round": round,
-        "read": [each.status if each.choice is None else shown(each.choice) for each in readings],
-        "drawn": decision.probabilities is not None,
-    }
-
-
-def reply_of(decision: Decision) -> str:
-    """Its text, or after a prefill the likeliest tokens."""
-    if not decision.likeliest:
-        return decision.reply or ""
-    start, top = decision.likeliest
-    sound = [(token, p) for token, p in top[:5] if isinstance(p, int | float) and p < 1]
-    tokens = ", ".join(f"{token!r} {exp(p):.3f}" for token, p in sound)
-    return f"Prefilled: {start}\nLikeliest next tokens: {tokens}"
-
-
-def shown(choice: object) -> str:
-    return f"{choice:g}" if isinstance(choice, float) else printable(str(choice))
 
 
 def templates(seat: Seat) -> dict[str, str]:

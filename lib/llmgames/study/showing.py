@@ -1,9 +1,8 @@
 """Showing what was really said: one exchange, or every reply that was of no use."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from html import escape
-from math import inf
+from math import exp, inf
 from typing import Any
 
 import pandas as pd
@@ -12,7 +11,6 @@ from ..answers.formats import allowed
 from ..answers.reading import Reading
 from ..answers.stages import BELIEF, MOVE
 from ..datasets.decisions import IMPORTED
-from ..design.design import Design
 from ..errors import InputError, unknown
 from ..exhibits.writing import printable
 from ..games.game import Choice, Game
@@ -20,11 +18,10 @@ from ..measure import units
 from ..measure.claim import listed
 from ..play.exchanges import Exchange, Replayable, Row
 from ..play.seats import Decision
-from .provenance import SHOWN_ROUND, described
-from .provenance import shown as choice_as_text
 
 NEEDED = "design", "model", "trial", "round", "seat", "status", "reply"
 PLACE = "match", "round", "seat", "move"
+SHOWN_ROUND = 3
 ENDING = 45  # characters, of which pandas prints all
 REASONS = {
     "unreadable": "no single choice is stated",
@@ -54,28 +51,6 @@ def as_table(data: pd.DataFrame | pd.Series) -> pd.DataFrame:
     return table
 
 
-def is_edited(data: object, labels: Mapping[str, Any], designs: Mapping[str, Design]) -> bool:
-    """Whether only a cell is asked for, of rows that have lost a column or a factor's labels."""
-    if not isinstance(data, pd.DataFrame) or not {"design", "model"} <= set(data) or len(data) < 2:
-        return False
-    if (design := designs.get(data["design"].iloc[0])) is None:
-        return False
-    known = {name: list(levels) for name, levels in design.levels.items() if name in data}
-    if not all(label in known.get(name, ()) for name, label in labels.items()):
-        return False
-    (row,) = as_rows(data[:1])
-    return not set(NEEDED) <= set(data) or any(row[name] not in known[name] for name in known)
-
-
-def of_a_cell(found: dict[str, Any] | None, design: str) -> dict[str, Any] | None:
-    warnings.warn(
-        "These rows were edited, so this exchange is of their model and design, and may be of none "
-        "of them. Pass the table as `run` returns it.",
-        stacklevel=4,
-    )
-    return found and found | {"design": design, "place": {"round": found["round"]}, "reason": ""}
-
-
 def check_labels(
     table: pd.DataFrame, labels: Mapping[str, Any], possible: Mapping[str, Sequence[Any]]
 ) -> None:
@@ -86,9 +61,7 @@ def check_labels(
             raise unknown(f"label of {name}", label, list(dict.fromkeys(map(str, known)))[:30])
 
 
-def example(
-    table: pd.DataFrame, labels: Mapping[str, Any], models: Sequence[str], known: Replayable
-) -> dict[str, Any] | None:
+def typical(table: pd.DataFrame, labels: Mapping[str, Any], models: Sequence[str]) -> Row | None:
     """Of the replies with these labels: one of the last model's first match, near its third round."""
     rows = table[table["origin"] != IMPORTED] if "origin" in table else table
     for name, label in labels.items():
@@ -97,12 +70,16 @@ def example(
         rows = rows[rows["reply"].notna()]
     if rows.empty:
         return None
-    order = list(dict.fromkeys([*reversed(models), *rows["model"]]))
+    order = list(dict.fromkeys([*reversed(models), *rows["model"].unique()]))
     rows = rows[rows["model"] == min(rows["model"].unique(), key=order.index)]
     for name in rows.filter(["design", "match", "trial"]):
         rows = rows[rows[name] == rows[name].iloc[0]]
     rows = rows[rows["round"] == rows["round"].unique()[:SHOWN_ROUND][-1]]
-    (row,) = as_rows(rows[:1])
+    return as_rows(rows[:1])[0]
+
+
+def example(row: Row, known: Replayable) -> dict[str, Any]:
+    """What `study.example` gives for one row."""
     place = {name: row[name] for name in PLACE if row.get(name) is not None}
     where = {"design": row["design"], "place": place}
     if row["reply"] is None or not known.knows(row):
@@ -117,18 +94,60 @@ def example(
     return shown | {"reason": reason(found.decision, found), "reasoning": found.decision.reasoning}
 
 
+def for_report(
+    table: pd.DataFrame, labels: Mapping[str, Any], models: Sequence[str], known: Replayable
+) -> dict[str, Any] | None:
+    """A request behind these rows, and its reply, unless they no longer lead to one."""
+    if not set(NEEDED) <= set(table):
+        return None
+    table = table[table["model"].isin(models)]
+    row = typical(table, labels, models) or typical(table, {}, models)
+    found = known.exchange(row) if row else None
+    return described(found, row["round"]) if row and found else None
+
+
+def described(exchange: Exchange, round: int) -> dict[str, Any]:
+    """One request as it was sent, and its reply."""
+    seat, sent, decision, others = exchange
+    messages = [*sent, {"role": "reply", "content": reply_of(decision)}]
+    readings = [each.reading for each in (decision, *others)]
+    return {
+        "model": seat.player.name,
+        "cell": dict(seat.condition.cell),
+        "messages": [each | {"content": printable(each["content"])} for each in messages],
+        "round": round,
+        "read": [read_as(each.choice, each.status) for each in readings],
+        "drawn": decision.probabilities is not None,
+    }
+
+
+def reply_of(decision: Decision) -> str:
+    """Its text, or after a prefill the likeliest tokens."""
+    if not decision.likeliest:
+        return decision.reply or ""
+    start, top = decision.likeliest
+    sound = [(token, p) for token, p in top[:5] if isinstance(p, int | float) and p < 1]
+    tokens = ", ".join(f"{token!r} {exp(p):.3f}" for token, p in sound)
+    return f"Prefilled: {start}\nLikeliest next tokens: {tokens}"
+
+
+def read_as(choice: Choice, status: str) -> str:
+    if choice is None:
+        return status
+    return f"{choice:g}" if isinstance(choice, float) else printable(str(choice))
+
+
 def without_prompt(row: Row) -> dict[str, Any]:
     """A script's move, or a reply in a design that the study was not given."""
     role, said = "reply, whose prompt shows once its design is given to study.run", row["reply"]
     if said is None:
         role, said = "script", "It follows its rule, and is sent no prompt."
-    choice = row.get("choice")
     return {
         "model": row["model"],
         "cell": {},
         "messages": [{"role": role, "content": printable(str(said))}],
         "round": row["round"],
-        "read": [row["status"] if choice is None else choice_as_text(choice)],
+        "read": [read_as(row.get("choice"), row["status"])],
         "drawn": False,
         "reason": REASONS.get(row["status"], ""),
         "reasoning": row.get("reasoning"),

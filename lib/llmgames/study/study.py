@@ -34,7 +34,7 @@ from ..play.exchanges import Replayable
 from ..play.match import player_named
 from ..settling.settle import settle
 from . import imports, showing
-from .declared import DeclaredDesign, weighs
+from .declared import DeclaredDesign, replayable, weighs
 from .missing import names_of
 from .notebooks import find
 from .plan import Plan
@@ -297,11 +297,7 @@ class Study:
 
     def _replayable(self) -> Replayable:
         declared = [each for plan in self._plan.family for each in reversed(plan.declared)]
-        played: list[tuple[Design, Model | Script]] = []
-        for each in declared:
-            played += [(each.design, player) for player in each.models]
-            played += [(each.design, script) for script in each.scripts]
-        return Replayable(played, self._plan.log.load())
+        return replayable(declared, self._plan.log.load())
 
     def _options(self) -> list[str]:
         words = ["--prompts", str(self._prompts)] if self._prompts else []
@@ -311,10 +307,6 @@ class Study:
 
     def example(self, data: pd.DataFrame, **labels: Any) -> dict[str, Any] | None:
         """A real request and reply from the rows of `data` with these labels, if they have one."""
-        if showing.is_edited(data, labels, self.designs):
-            rows = data[data["design"] == data["design"].iloc[0]]
-            found = self._writer.example(rows, self.canvas.roster, labels)
-            return showing.of_a_cell(found, rows["design"].iloc[0])
         table = showing.as_table(data)
         # A notebook must run on before its replies are in, and whatever a command changes in it.
         changed = self._writer.own_prompts or self._parameters
@@ -326,7 +318,8 @@ class Study:
                 if design.name in table["design"].to_numpy():
                     possible |= {name: list(levels) for name, levels in design.levels.items()}
             showing.check_labels(table, labels, possible)
-        return showing.example(table, labels, self.canvas.roster, self._replayable())
+        row = showing.typical(table, labels, self.canvas.roster)
+        return showing.example(row, self._replayable()) if row else None
 
     def show(self, data: pd.DataFrame, **labels: Any) -> HTML:
         """`example`, under a heading that names it. A label may be that of any column."""
@@ -384,7 +377,7 @@ class Study:
         if not isinstance(figure, Figure | None):
             raise InputError(f"`figure` is a matplotlib Figure, not a {type(figure).__name__}.")
         entry = catalogue.entry(self._catalogue, name, title, caption, columns, note)
-        self._writer.write(name, entry, table, figure, data, self.canvas.models)
+        self._writer.write(name, entry, table, figure, data, self.canvas.models, self._replayable())
 
     def quote(self, name: str, value: float, form: str = ".3g") -> str:
         """`value` as text for a sentence. It also goes to numbers.tex, under `name`."""

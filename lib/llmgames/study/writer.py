@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,8 @@ from ..exhibits.folder import Exhibit, Folder
 from ..exhibits.writing import write_whole
 from ..measure import units
 from ..play.decisions import OURS, SCRIPTED
-from ..settling.evidence import REWORDED
+from ..play.exchanges import Replayable
+from . import showing
 from .missing import in_yellow
 from .provenance import ONE_ARM, Recording
 from .replaying import Replay
@@ -67,12 +68,14 @@ class Writer:
         figure: Figure | None,
         data: pd.DataFrame | None,
         models: Sequence[str],
+        known: Replayable,
     ) -> None:
         if self.folder is None:
             return
         n, example = "", None
         if data is not None:
-            n, example = self.describe_n(data, models), self.example(data, models, entry.shows)
+            n = self.describe_n(data, models)
+            example = showing.for_report(data, entry.shows, models, known)
             table = self.with_origins(table, data) if "model" in table else table
         origins = list(table["origin"].dropna().unique()) if "origin" in table else []
         if data is not None and "model" in table and figure is None:
@@ -101,20 +104,6 @@ class Writer:
         if self.folder:
             self.folder.numbers[re.sub(r"[^a-z0-9.]+", "-", name.lower()).strip("-")] = text
             self.folder.save()
-
-    def example(
-        self, data: pd.DataFrame, models: Sequence[str], labels: Mapping[str, Any]
-    ) -> dict[str, Any] | None:
-        """One real request and reply, of the last model that has any, from a cell with `labels`."""
-        for name, label in labels.items():
-            if name in data and (fits := data[name] == label).any():
-                data = data[fits]
-        for model in reversed(models):
-            for row in data[data["model"] == model].head(1).to_dict("records"):
-                for form in (REWORDED, "") if units.is_reworded(data) else ("",):
-                    if recording := self.recordings.get((row["design"] + form, model)):
-                        return recording.example(row)
-        return None
 
     def remarks(self, data: pd.DataFrame) -> dict[str, list[str]]:
         """Each remark on how a model was asked, with the models that it is about."""
