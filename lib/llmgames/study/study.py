@@ -27,7 +27,7 @@ from ..exhibits.verdicts import as_text, in_order
 from ..exhibits.writing import markdown_text, printable
 from ..games.players import Script
 from ..measure.claim import Claim, listed
-from ..measure.judging import COLUMNS, Judged
+from ..measure.judging import COLUMNS
 from ..models.model import Model
 from ..models.roster import read_roster
 from ..play.exchanges import Replayable
@@ -187,8 +187,7 @@ class Study:
         if not offline():
             stated = self._plan.stated(size, one_wording)
             settle(stated, names, self._plan.log, budget, batch, wait, flex)
-        table = pd.concat(self._judged(name).verdicts for name in names)
-        return table.reset_index(drop=True)
+        return self.verdicts_on(*(self.claims[name] for name in names))
 
     def run(
         self,
@@ -234,7 +233,16 @@ class Study:
         """Show each claim's verdicts, and hand them to the scoreboard and the report."""
         for claim in claims:
             for added in self._plan.add_claim(claim):
-                display(Markdown(as_text(added, self._judged(added.name).verdicts)))
+                display(Markdown(as_text(added, self.verdicts_on(added))))
+
+    def verdicts_on(self, *claims: Claim) -> pd.DataFrame:
+        """The verdicts on these declared claims alone, as a table."""
+        check_names("claim", [claim.name for claim in claims], self._plan.known_claims)
+        for claim in claims:
+            for replay in self._plan.evidence(claim.name):
+                self._running.tell_of(replay)
+        tables = [self._plan.judge(claim.name).verdicts for claim in claims]
+        return pd.concat(tables, ignore_index=True)
 
     def cite(self, verdicts: pd.DataFrame) -> None:
         """Hand on verdicts that `llmgames sources` reached on other researchers' data."""
@@ -289,11 +297,6 @@ class Study:
     def _decisions(self, plan: Plan, design: str) -> pd.DataFrame:
         self._running.tell_of(replay := plan.replay(design))
         return replay.decisions.copy()  # a notebook may edit its own
-
-    def _judged(self, claim: str) -> Judged:
-        for replay in self._plan.evidence(claim):
-            self._running.tell_of(replay)
-        return self._plan.judge(claim)
 
     def _replayable(self) -> Replayable:
         declared = [each for plan in self._plan.family for each in reversed(plan.declared)]

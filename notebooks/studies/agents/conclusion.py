@@ -20,7 +20,7 @@ DECIDED = ["holds", "fails", "depends on presentation"]
 def replicated(study: lg.Study, claims: Sequence[lg.Claim]) -> Iterator[str]:
     """A few sentences for each claim, from this notebook's verdicts and those on published data."""
     # A model that was judged both over wordings and in one has the former first.
-    judged = study.verdicts.drop_duplicates(["claim", "model", "source"])
+    judged = study.verdicts_on(*claims).drop_duplicates(["claim", "model", "source"])
     verdicts = pd.concat([judged, study.reference("computed/claims")])
     for claim in claims:
         yield about(claim, verdicts[verdicts["claim"] == claim.name])

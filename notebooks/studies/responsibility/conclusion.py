@@ -23,13 +23,14 @@ FORMS = {
 
 def with_who(study: lg.Study, table: pd.DataFrame) -> pd.DataFrame:
     """Adds `who`: each model's name, with a word on it if it is one of our controls."""
-    controls = {model.name: f"{model.name}, a control" for model in study.models if model.shipped}
+    controls = {model.name: f"{model.name}, a control" for model in study.models if model.control}
     return table.assign(who=[controls.get(name, name) for name in table["model"]])
 
 
 def replicated(study: lg.Study, claims: Sequence[lg.Claim]) -> Iterator[str]:
     """A paragraph for each claim, and one on what they add up to."""
-    verdicts = pd.concat([study.reference("computed/claims"), study.verdicts], ignore_index=True)
+    tables = [study.reference("computed/claims"), study.verdicts_on(*claims)]
+    verdicts = pd.concat(tables, ignore_index=True)
     verdicts = verdicts[verdicts["claim"].isin([claim.name for claim in claims])]
     verdicts = verdicts[verdicts["verdict"].isin(list(VERBS))].fillna({"marks": ""})
     verdicts = with_scope(verdicts)
