@@ -6,8 +6,7 @@ from .answers.stages import Belief, Notes, Talk
 from .collect.planning import plan
 from .collect.rewording import reword
 from .collect.runner import run, tournament
-from .datasets.choices import read_choices
-from .datasets.decisions import read_decisions
+from .datasets.decisions import read_choices, read_decisions
 from .design.design import Design
 from .design.factors import Usual
 from .design.prompt import Prompt

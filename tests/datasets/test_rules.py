@@ -115,7 +115,11 @@ AUCTION = "match,seat,choice,value"
         (lg.UnlabeledMatrix(), "match,subject,choice 1,a,A 1,b,K", "differ. Map `seat`"),
         (HUNT, "match,subject,choice 1,a,Stag 1,b,Stag 1,c,Stag", "row 4 is one more"),
         (HUNT, "match,group,subject,choice 1,1,a,Stag 1,2,a,Stag", "row 3 repeats"),
-        (HUNT, "match,seat,model,choice 1,1,A,Stag 1,2,B,Hare 1,1,B,Hare 1,2,A,Hare", "who met"),
+        (
+            HUNT,
+            "match,seat,model,choice 1,1,A,Stag 1,2,B,Hare 1,1,B,Hare 1,2,A,Hare",
+            "row 4 repeats a player's match and round under another model",
+        ),
     ],
 )
 def test_rows_that_the_rules_cannot_explain_are_named(saved, game, text, said):
@@ -249,5 +253,14 @@ def test_several_factors_of_subjects_leave_a_match_whole_in_any_order(saved, ord
 @pytest.mark.parametrize("who", ["subject", "seat"])
 def test_rows_that_met_others_are_not_paired_with_each_other(saved, who):
     file = saved(f"arm,match,{who},choice,other_choice\nA,1,1,Stag,Stag\nB,1,2,Hare,Hare\n")
-    table = lg.read_decisions(file, HUNT, {"arm": "arm"})
+    with pytest.raises(lg.InputError, match="`match`"):
+        lg.read_decisions(file, HUNT, {"arm": "arm"})
+    table = lg.read_decisions(file, HUNT, {"arm": "arm", "match": ["arm", "match"]})
     assert list(table["match"]) == [1, 2] and list(table["payoff"]) == [9, 8]
+
+
+def test_a_model_that_tells_matches_apart_is_still_their_player(saved):
+    rows = "1,1,A,Stag\n1,2,A,Hare\n1,1,B,Hare\n1,2,B,Hare\n"
+    file = saved("match,seat,Model,choice\n" + rows)
+    table = lg.read_decisions(file, HUNT, {"match": ["Model", "match"]})
+    assert "".join(table["model"]) == "AABB" and list(table["payoff"]) == [1, 8, 8, 8]

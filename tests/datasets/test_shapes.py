@@ -40,10 +40,11 @@ def mixed_pairs():
 )
 def test_a_file_whose_sessions_could_start_again_by_either_factor_is_refused(read, order):
     lab = mixed_pairs()
-    with pytest.raises(lg.InputError, match="start again for .*sex.* Map `match` to a list"):
+    with pytest.raises(lg.InputError, match="start again for .* map `match` to a list"):
         read(lab, HUNT, *order)
     told = read(lab, HUNT, *order, match=["treatment", "session"])
-    restarting = read(lab.assign(subject=lab["subject"].str[-2:]), HUNT, *order)
+    alone = [name for name in order if name != "arm"]  # so that only the treatment parts two rows
+    restarting = read(lab.assign(subject=lab["subject"].str[-2:]), HUNT, *alone)
     for table in told, restarting:
         assert table.groupby("treatment")["payoff"].mean().to_dict() == {"high": 9, "low": 8}
         assert table["match"].nunique() == 6 and table["round"].max() == 2
@@ -80,15 +81,18 @@ def test_a_factor_of_subjects_or_of_groups_leaves_sessions_of_strangers_whole(
 def test_a_factor_of_groups_needs_subjects_to_tell_it_from_sessions_that_start_again(read):
     lab, columns = strangers(), {"match": "session", "round": "period", "seat": "place"}
     assert read(lab, HUNT, "stake", **columns)["match"].nunique() == 6
-    with pytest.raises(lg.InputError, match="level of stake. If they do not, map `subject`"):
+    with pytest.raises(lg.InputError, match="another stake.* If not, map it to a list of one"):
         read(lab.drop(columns="subject"), HUNT, "stake", **columns)
+    told = read(lab.drop(columns="subject"), HUNT, "stake", **columns | {"match": ["session"]})
+    assert told["match"].nunique() == 6 and told["payoff"].notna().all()
 
 
 def test_a_stated_other_choice_joins_a_match_only_if_the_other_rows_bear_it_out(read):
     head = "match,seat,mood,choice,other_choice"
     rows = " 1,1,a,0,{} 1,2,b,10,10 1,3,a,10,10 1,4,b,20,6.67"
     assert read(head + rows.format(13.3), GOODS, "mood")["match"].nunique() == 1
-    assert read(head + rows.format(2), GOODS, "mood")["match"].nunique() == 2
+    with pytest.raises(lg.InputError, match="row 2 is in a group whose choices are not its"):
+        read(head + rows.format(2), GOODS, "mood")
     pair = read("match,seat,mood,reply,other_choice 1,1,a,stag,Hare 1,2,b,hare,Stag", HUNT, "mood")
     assert list(pair["match"]) == [1, 1]
 
@@ -125,12 +129,28 @@ def test_a_games_action_is_no_missing_value(read, word):
     assert list(table["payoff"].dropna()) == [0, 3]
 
 
-@pytest.mark.parametrize("name", ["group", "subject"])
-def test_a_mapped_group_or_subject_is_a_factor_outside_a_labs_file(read, name):
-    rows = "1,1,Stag,Hare,1 1,2,Stag,Stag,1 1,1,Hare,Hare,2 1,2,Hare,Stag,2"
-    table = read(f"match,round,choice,other_choice,{name} {rows}", HUNT, name)
-    assert list(table["match"]) == [1, 1, 2, 2] and units.factors(table) == [name]
-    assert list(lg.average(table, "payoff", name)["estimate"]) == [5, 8]
+ALONE = "1,1,Stag,Hare,1 1,2,Stag,Stag,1 1,1,Hare,Hare,2 1,2,Hare,Stag,2"
+
+
+def test_a_mapped_group_is_a_factor_in_a_file_without_subjects(read):
+    table = read(f"match,round,choice,other_choice,group {ALONE}", HUNT, "group")
+    assert list(table["match"]) == [1, 1, 2, 2] and units.factors(table) == ["group"]
+    assert list(lg.average(table, "payoff", "group")["estimate"]) == [5, 8]
+
+
+def test_subjects_who_share_a_match_number_and_did_not_meet_are_told_apart(read):
+    rows = f"match,round,choice,other_choice,subject {ALONE}"
+    with pytest.raises(lg.InputError, match="choices are not its `other_choice`. Check `match`"):
+        read(rows, HUNT, "subject")
+    table = read(rows, HUNT, "subject", match=["subject", "match"])
+    assert list(table["match"]) == [1, 1, 2, 2]
+    assert list(lg.average(table, "payoff", "subject")["estimate"]) == [5, 8]
+
+
+def test_subjects_meet_whether_or_not_their_column_is_mapped(read):
+    for mapped in [], ["subject"]:
+        table = read("match,subject,choice 1,a,Stag 1,b,Hare", HUNT, *mapped)
+        assert list(table["payoff"]) == [1, 8] and units.factors(table) == []
 
 
 def test_a_labs_file_may_have_any_names(read):
@@ -145,7 +165,12 @@ def test_a_labs_file_may_have_any_names(read):
 def test_a_one_shot_file_with_a_treated_group_gains_no_opponents(read, also, factors):
     people = {"subject": range(1, 6), "group": ["control"] * 2 + ["treated"] * 3}
     lab = pd.DataFrame(dict.fromkeys(also, 1) | people | {"choice": range(16, 21)})
-    table = read(lab, MONEY, *factors)
+    if len(also) == 2:  # it has all of a lab's columns
+        with pytest.raises(lg.InputError, match="if that is a treatment, map it under another"):
+            read(lab, MONEY, *factors)
+        table = read(lab, MONEY, treatment="group").rename(columns={"treatment": "group"})
+    else:
+        table = read(lab, MONEY, *factors)
     pd.testing.assert_frame_equal(table[list(lab)], lab, check_dtype=False)
     assert table["match"].nunique() == 5 and table["other_choice"].isna().all()
 
@@ -174,10 +199,32 @@ def test_levels_are_numbers_unless_their_writing_has_a_meaning(read, written, le
 
 def test_rows_are_not_paired_against_the_other_choice_that_they_state(read):
     rows = "model,match,subject,group,choice,other_choice a,1,1,1,Stag,Stag b,1,2,1,Hare,Hare"
-    table = read(rows, HUNT)
-    assert list(table["payoff"]) == [9, 8] and table["match"].is_unique
-    with pytest.raises(lg.InputError, match="choices are not its `other_choice`"):
-        read(rows.replace("b,", "a,"), HUNT)
+    for text in rows, rows.replace("b,", "a,"):
+        with pytest.raises(lg.InputError, match="choices are not its `other_choice`"):
+            read(text, HUNT)
+    table = read(rows, HUNT, match=["model", "match"])
+    assert list(table["payoff"]) == [9, 8] and list(table["model"]) == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    "header, columns",
+    [
+        ("Session,Period,Subject,Group,Role,Contribution", {"choice": "Contribution"}),
+        (
+            "session.code,subsession.round_number,participant.code,group.id_in_subsession,"
+            "player.id_in_group,player.contribution",
+            {"match": "session.code", "round": "subsession.round_number"}
+            | {"subject": "participant.code", "group": "group.id_in_subsession"}
+            | {"seat": "player.id_in_group", "choice": "player.contribution"},
+        ),
+    ],
+    ids=["z-Tree", "oTree"],
+)
+def test_a_labs_own_export_is_paid_by_its_groups(read, header, columns):
+    places = product(["x1", "x2"], [1, 2], range(8))
+    rows = [f"{s},{p},{i},{i // 4 + 1},{i % 4 + 1},{(0, 10, 10, 20)[i % 4]}" for s, p, i in places]
+    table = read(" ".join([header, *rows]), GOODS, **columns)
+    assert list(table["payoff"]) == [36, 26, 26, 16] * 8 and table["unit"].nunique() == 2
 
 
 def test_subjects_may_have_names_where_each_row_stands_alone(read):

@@ -9,24 +9,43 @@ from typing import Any
 import pandas as pd
 
 from ..answers.parsing import Parser
-from ..errors import InputError, unknown
+from ..errors import InputError, check_names
 from ..files import Row
 from ..games.columns import with_named, with_ranges
 from ..games.game import Game
-from ..games.round import UNNAMED, Question, Round
+from ..games.round import UNNAMED
 from ..games.rules import Rules, TwoSides, own_copy, rules_of, simultaneous
 from ..games.trials import named_runs, names_in
 from ..labelling import KINDS, beside, labelled, run_name
-from .choices import typed, warn_of_spellings
-from .columns import GROUPED, KNOWN, LAB, Columns, Reader, of_treatments, open_decisions, read_by
+from .columns import KNOWN, Columns, Reader, open_decisions, places_of, read_by
 from .explaining import Explanation, Line
-from .seating import PLACE, Seating, seat_rows
-from .sheets import Sheet
+from .seating import PLACE, seat_rows
+from .sheets import Sheet, read_sheet, typed, warn_of_spellings
 
 IMPORTED = "imported"
 OLD_FACTORS, OLD_BALANCE = "design_factors", "design_balance"  # in an export of version 1.2
 # What an export says of its players, which no rule can work out.
 DESCRIBED = "design trial scripted kind other_model first_model".split()
+
+
+def read_choices(
+    path: str | Path, game: Game, column: str = "response", parser: Parser | None = None
+) -> pd.DataFrame:
+    """The file's columns, plus `choice` and `status`. A row that names no action stays, marked.
+
+    column: the header of the choices, which are read as seat 1's.
+    parser: a function from a cell's text to its choice, or to None, in place of our rules.
+    """
+    sheet = read_sheet(path, [column])
+    place, reader = sheet.place(column), Reader(sheet, {"reply": column}, "", parser)
+    found = [reader.read(row, "reply", game, 1) for row in sheet.body]
+    warn_of_spellings(sheet, [i for i in sheet.names if i != place])
+    table = pd.DataFrame(
+        {name: typed(sheet, i, label=i != place) for i, name in sheet.names.items()}
+    )
+    table = table.rename(columns={name: f"{name}_as_written" for name in ("choice", "status")})
+    choices = pd.Series([each.choice for each in found], dtype=float if game.numeric() else object)
+    return table.assign(choice=choices, status=[each.status for each in found])
 
 
 def read_decisions(
@@ -41,38 +60,55 @@ def read_decisions(
     """The table of decisions in a file, with one row for each choice or for each round.
 
     columns: `{our name: the file's}`. It needs `reply` or `choice`, and for repeated play `match`,
-        `round`, and `seat`, `subject` or `other_choice`. A name that neither we nor the game know
-        is a factor.
+        `round`, and `seat`, `subject` or `other_choice`. `match` may be a list of columns. A name
+        that neither we nor the game know is a factor, and so is `group`, unless the file has
+        matches and subjects.
     model: the player of rows that name none; by default, the file's name.
     parser: a function from a reply's text to its choice, or to None, in place of our rules.
     kind: who played, a "model" or "people".
     """
-    if kind not in KINDS:
-        raise unknown("kind", kind, KINDS)
+    check_names("kind", [kind], KINDS)
     given, further = columns or {}, read_by(game)
     sheet, columns = open_decisions(path, given, further, reread=parser is not None)
-    named = [name for name in given if name not in further]
-    factors = factors_in(Reader(sheet, columns), named)
-    if "status" in columns and "complete" in factors:
-        raise InputError(f"{path} has a factor called `complete`. Read it with pandas instead.")
+    factors = factors_in(sheet, columns, [name for name in given if name not in further])
     labels = pd.DataFrame({name: typed(sheet, i, factor=True) for name, i in factors.items()})
-    reader = Reader(sheet, {name: columns[name] for name in columns if name not in factors}, parser)
-    table = tabulate(reader, labels, [game] * len(sheet.body), model or Path(path).stem, kind=kind)
-    table["design"] = Path(path).stem
-    used = {*factors.values(), *(place for places in reader.places.values() for place in places)}
-    rest = {name: i for i, name in sheet.names.items() if i not in used}
-    for theirs, ours in LAB.items():  # a column that was taken unasked keeps its own name too
-        if ours not in given and theirs not in given and columns.get(ours) == theirs:
-            rest[sheet.names[sheet.place(theirs)]] = sheet.place(theirs)
-    rows = table.pop("row")
-    units = units_of(reader, table)
-    if not reader.exported:
-        warn_of_spellings(sheet, list(rest.values()))
-        table = beside(table, cells_of(sheet, rest, rows), "_as_written")
-        if "match" not in reader.places and "subject" in table:
-            units = units_by_subject(table, units)
-            labels = labels.drop(columns="subject", errors="ignore")
-        return labelled(table, units, dict.fromkeys(labels, ()))
+    read = {name: theirs for name, theirs in columns.items() if name not in factors}
+    reader = Reader(sheet, read, model or Path(path).stem, parser)
+    table = tabulate(reader, labels, [game] * len(sheet.body), kind).assign(design=Path(path).stem)
+    rows, units = table.pop("row"), pd.Series(units_of(reader, table))
+    if reader.exported:
+        return as_exported(sheet, table, rows, list(units), list(factors))
+    taken = [theirs for name, theirs in columns.items() if name in given or name == theirs]
+    used = {place for theirs in taken for place in places_of(sheet, theirs)}
+    rest = {name: place for place, name in sheet.names.items() if place not in used}
+    warn_of_spellings(sheet, list(rest.values()))
+    table = beside(table, cells_of(sheet, rest, rows), "_as_written")
+    if "match" not in columns and "subject" in table:  # then a subject's rows are one unit
+        units = units.groupby([table["model"], table["subject"]]).transform("first").fillna(units)
+    return labelled(table, list(units), dict.fromkeys(factors, ()))
+
+
+def factors_in(sheet: Sheet, columns: Columns, named: Sequence[str]) -> dict[str, int]:
+    """The place of each factor: what the user `named` and we do not know, or an export's own."""
+    grouped = {"match", "subject"} <= columns.keys()
+    known = [*KNOWN, "subject", "group"] if grouped else [*KNOWN, "subject"]
+    factors = {name: places_of(sheet, columns[name])[0] for name in named if name not in known}
+    if "status" not in columns:
+        return factors
+    first = {name: sheet.body[0].cells[place] for place, name in sheet.names.items()}
+    if OLD_FACTORS in first:
+        listed = first[OLD_FACTORS].split()
+    else:
+        listed = list(json.loads(first.get("cell_") or first["cell"]))[1:]  # after the design
+    if "complete" in listed:
+        raise InputError(f"{sheet.path} has a factor called `complete`. Read it with pandas.")
+    return factors | {name: sheet.place(name) for name in listed}
+
+
+def as_exported(
+    sheet: Sheet, table: pd.DataFrame, rows: pd.Series, units: list[str], factors: list[str]
+) -> pd.DataFrame:
+    """With the export's own columns, wherever play does not give them."""
     rest = {name: i for i, name in sheet.names.items() if name not in table or name in DESCRIBED}
     table = table.assign(**cells_of(sheet, rest, rows))
     table["scripted"] = table["kind"] == "script"
@@ -80,7 +116,7 @@ def read_decisions(
     if OLD_FACTORS not in table:
         return table
     # Such an export has no `cell`, and lists its rows in the order of the design's levels.
-    levels = {name: [None if pd.isna(x) else x for x in table[name].unique()] for name in labels}
+    levels = {name: [None if pd.isna(x) else x for x in table[name].unique()] for name in factors}
     balance = sheet.body[0].cells[sheet.place(OLD_BALANCE)].split()
     return labelled(table.drop(columns=[OLD_FACTORS, OLD_BALANCE]), units, levels, balance)
 
@@ -93,46 +129,6 @@ def units_of(reader: Reader, table: pd.DataFrame, *settings: object) -> list[str
     return [f"{run}-{match}" for match in table["match"]]
 
 
-def units_by_subject(table: pd.DataFrame, units: Sequence[str]) -> list[str]:
-    """Where a file has no matches, the rows of one subject are one unit: that of its first row."""
-    firsts = pd.Series(units).groupby([table["model"], table["subject"]]).transform("first")
-    return list(firsts.fillna(pd.Series(units)))
-
-
-def factors_in(reader: Reader, named: Sequence[str]) -> dict[str, int]:
-    """The place of each factor: what the user `named` and we do not know, or an export's own."""
-    sheet, known = reader.sheet, [*KNOWN, *GROUPED] if of_a_lab(reader, named) else KNOWN
-    factors = {name: reader.places[name][0] for name in named if name not in known}
-    if reader.exported:
-        first = {name: sheet.body[0].cells[place] for place, name in sheet.names.items()}
-        if OLD_FACTORS in first:
-            listed = first[OLD_FACTORS].split()
-        else:
-            listed = list(json.loads(first.get("cell_") or first["cell"]))[1:]  # after the design
-        factors |= {name: sheet.place(name) for name in listed}
-    return factors
-
-
-def of_a_lab(reader: Reader, named: Sequence[str]) -> bool:
-    """Whether a `subject` or `group` that the user `named` says who met whom, and is no factor.
-
-    It does where matches are sessions. Elsewhere each subject must be in one group at a time, and
-    either both are named or some subject changes groups.
-    """
-    places = reader.places
-    if not {"match", "subject"} <= places.keys() or of_treatments(reader):
-        return False
-    if any(reader.sheet.names[place].casefold() == "session" for place in places["match"]):
-        return True
-    if "group" not in places:
-        return False
-    who = ["match", "subject", *(name for name in named if name not in (*KNOWN, *GROUPED))]
-    rows = pd.DataFrame({name: reader.texts(name) for name in [*who, "round", "group"]})
-    in_a_round = rows.groupby([*who, "round"])["group"].nunique().max()
-    in_a_match = rows.groupby(["match", "subject"])["group"].nunique().max()
-    return in_a_round == 1 and (in_a_match > 1 or set(GROUPED) <= set(named))
-
-
 def cells_of(sheet: Sheet, places: Mapping[str, int], rows: pd.Series) -> pd.DataFrame:
     """These columns of the file, for the row that each decision came from."""
     columns = {name: typed(sheet, place) for name, place in places.items()}
@@ -140,43 +136,35 @@ def cells_of(sheet: Sheet, places: Mapping[str, int], rows: pd.Series) -> pd.Dat
 
 
 def tabulate(
-    reader: Reader,
-    labels: pd.DataFrame,
-    games: Sequence[Game],
-    model: str,
-    designed: bool = False,
-    kind: str = "model",
+    reader: Reader, labels: pd.DataFrame, games: Sequence[Game], kind: str, designed: bool = False
 ) -> pd.DataFrame:
     """`labels` and `games` have each row's factors and its game. The factors may be `designed`.
 
     A row that the rules never ask for is an error; or in a stored import `illegal`, with a warning.
     """
-    distinct = list({id(game): game for game in games}.values())
-    runs = [run for game in distinct for run in named_runs(game)]
-    seating = seat_rows(reader, labels, games, model, designed)
+    runs = [run for game in {id(game): game for game in games}.values() for run in named_runs(game)]
+    seats = seat_rows(reader, labels, games, designed)
     rows: list[dict[str, Any]] = []
-    questions: list[Question | None] = []
     strays: list[Row] = []
     late: list[Row] = []
-    for group, excused in explained(reader, seating, games):
+    for group, excused in explained(reader, seats, games):
         paid = bool(group.round.payoffs)
         for each in group.rows():
             if not paid and each["other_choice"] is None:
                 each |= on_its_own(group, each["seat"])
             whole = paid or excused or each["payoff"] is not None
             rows.append(each | {"complete": whole and each["status"] == "valid"})
-            questions.append(question_of(group.round, each["seat"], each["named"]))
         (strays if paid else late).extend(group.unexplained)
-    moves = sorted(name.casefold() for name in names_in(runs, "chosen"))
-    for row in late:
-        if "move" in reader.places and reader.text(row, "move").casefold() not in (UNNAMED, *moves):
-            raise unknown("move", reader.text(row, "move"), moves, reader.where(row))
+    moves = [UNNAMED, *sorted(name.casefold() for name in names_in(runs, "chosen"))]
+    for row in late if "move" in reader.places else ():
+        check_names("move", [reader.text(row, "move").casefold()], moves, reader.where(row))
     report(reader, strays, "The game never asks for", reader.strict)
     report(reader, late, "For want of an earlier move, the game does not reach", False)
 
+    questions = [each.pop("question") for each in rows]
     kinds = {"row": int, "seat": int, "payoff": float, "tokens": float, "complete": bool}
     table = with_named(pd.DataFrame(rows, dtype=object).astype(kinds), runs)
-    start = labels.join(seating.table[["match", "round"]], how="right").iloc[table["row"]]
+    start = labels.join(seats[["match", "round"]], how="right").iloc[table["row"]]
     table = with_stated(beside(start.reset_index(drop=True), table), reader)
     trials = table.groupby([*labels, "model"], dropna=False)["match"].rank(method="dense")
     table["trial"] = trials.astype(int)
@@ -189,59 +177,44 @@ def tabulate(
     return table.assign(scripted=kind == "script", kind=kind, origin=IMPORTED)
 
 
-def question_of(round: Round, seat: int, named: Mapping[str, Any]) -> Question | None:
-    """The one that a row answers, if its round came so far."""
-    move, skipped = named.get("move", UNNAMED), named.get("repeat", 0)
-    asked = [q for q, _ in round.turns if seat in q.games and (q.move or UNNAMED) == move]
-    return asked[skipped] if skipped < len(asked) else None
-
-
 def explained(
-    reader: Reader, seating: Seating, games: Sequence[Game]
+    reader: Reader, seats: pd.DataFrame, games: Sequence[Game]
 ) -> Iterator[tuple[Explanation, bool]]:
     """Each group's round, and whether it is whole without its other seats.
 
     It is, where the file has one seat of each group or no matches, and never gives the other side.
     """
-    places, body = seating.table, reader.sheet.body
-    seated = places.groupby(PLACE[:3])["seat"].transform("nunique")
-    one_sided = (seated == 1).groupby(places["cell"]).transform("all")
-    lone = list(one_sided | ("match" not in reader.places))
-    rivals = pd.Series([bool(reader.other_side(*pair)) for pair in zip(body, games, strict=True)])
-    rivals = list(rivals.groupby(places["cell"]).transform("any"))
-    seats, models = list(places["seat"]), list(places["model"])
+    body = reader.sheet.body
+    seats["lone"] = seats.groupby(PLACE[:3])["seat"].transform("nunique") == 1
+    seats["silent"] = [not reader.states_other(*pair) for pair in zip(body, games, strict=True)]
+    seats[["lone", "silent"]] = seats.groupby("cell")[["lone", "silent"]].transform("all")
+    seats["digits"] = seats["group"].str.len()  # so that group 10 comes after group 9
+    records, groups = seats.to_dict("records"), seats.groupby(["match", "round", "digits", "group"])
     copies: dict[tuple[int, str], Rules] = {}  # by match and group
-    for (match, number, name), own in sorted(
-        places.groupby(PLACE[:3]).indices.items(), key=group_order
-    ):
-        game, first = games[own[0]], own[0]
-        lines = [Line(i, body[i], seats[i], models[i], reader.said) for i in own]
+    for (match, number, _, name), own in sorted(groups.indices.items()):
+        game, first = games[own[0]], records[own[0]]
+        lines = [
+            Line(i, body[i], records[i]["seat"], records[i]["model"], reader.said) for i in own
+        ]
         if (match, name) not in copies:
             copies[match, name] = own_copy(rules_of(game))
-        rules = copies[match, name]
-        if lone[first] and seats[first] == 1 and simultaneous(game):
-            rules = TwoSides(game)
-        if len(lines) == 1 and (lone[first] or game.players == 2) and not seating.inferred:
+        one_side = first["lone"] and first["seat"] == 1 and simultaneous(game)
+        rules = TwoSides(game) if one_side else copies[match, name]
+        if len(own) == 1 and (first["lone"] or game.players == 2) and not first["inferred"]:
             lines += others_beside(reader, lines[0], game, rules)
         group = Explanation(reader, game, rules, int(number), lines)
-        if seating.inferred:
+        if first["inferred"]:
             group.check_symmetry()
-        yield (
-            group,
-            (lone[first] and not rivals[first]) or rules.players < max(seats[i] for i in own),
-        )
-
-
-def group_order(pair: tuple[tuple[int, int, str], object]) -> tuple[int, int, int, str]:
-    (match, round, group), _ = pair
-    return match, round, len(group), group  # so that group 10 comes after group 9
+        if reader.strict and len(own) > 1:
+            group.check_stated()
+        yield group, (first["lone"] and first["silent"]) or not group.fits
 
 
 def on_its_own(group: Explanation, seat: int) -> dict[str, Any]:
     """What a row's own `other_choice` gives it, where the rest of its group is lacking."""
     reader, game = group.reader, group.game
     line = next(line for line in group.lines if line.seat == seat)
-    if line.column != reader.said or not reader.other_side(line.row, game):
+    if line.column != reader.said or not reader.states_other(line.row, game):
         return {}
     lines = [line, *others_beside(reader, line, game, group.rules)]
     alone = Explanation(reader, game, group.rules, group.number, lines)
@@ -253,7 +226,7 @@ def others_beside(reader: Reader, line: Line, game: Game, rules: Rules) -> list[
     """The other seats, from `other_choice`. One gets a row if the file names it and has no seats."""
     wide = "other_choice" in reader.places and "seat" not in reader.places
     model = reader.text(line.row, "other_model") if wide else ""
-    if not (model or reader.other_side(line.row, game)):
+    if not (model or reader.states_other(line.row, game)):
         return []
     seats = [seat for seat in range(1, rules.players + 1) if seat != line.seat]
     return [Line(line.position, line.row, seat, model, "other_choice") for seat in seats]

@@ -1,17 +1,17 @@
 """One group's rows, played through its game, which decides what is legal, missing and earned."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any, NamedTuple
 
 from ..answers.reading import ILLEGAL, Reading
 from ..errors import InputError
 from ..files import Row
 from ..games.chance import Lots
-from ..games.game import Choice, Game
+from ..games.game import Choice, Game, other_seat
 from ..games.round import NOBODY, UNNAMED, Entry, Round, as_cell
-from ..games.rules import Rules, movers
+from ..games.rules import Rules, movers, others_choice
 from .columns import Reader
 
 
@@ -37,13 +37,10 @@ class Explanation:
 
     def __post_init__(self) -> None:
         self.round = Round(self.rules, self.number, self._drawn)
-        self.left: dict[int, list[Line]] = defaultdict(list)
-        for line in sorted(
-            self.lines, key=lambda line: self.reader.optional(line.row, "repeat") or 0
-        ):
-            self.left[line.seat].append(line)
+        self.left = sorted(self.lines, key=lambda x: self.reader.optional(x.row, "repeat") or 0)
         self.read: dict[tuple[int, int | None, int | None], tuple[Line, Reading]] = {}
-        if self.rules.players >= max(line.seat for line in self.lines):
+        self.fits = self.rules.players >= max(line.seat for line in self.lines)
+        if self.fits:
             self.round.start()
         while question := self.round.question:
             choices = {}
@@ -61,10 +58,10 @@ class Explanation:
     def _take(self, seat: int, move: str | None, about: int | None, game: Game) -> Choice:
         """The choice in the seat's first row that is of this move and has not been used."""
         reader, name = self.reader, (move or UNNAMED).casefold()
-        for line in self.left[seat]:
+        for line in (line for line in self.left if line.seat == seat):
             fits = "move" not in reader.places or reader.text(line.row, "move").casefold() == name
             if fits and reader.optional(line.row, "about") == about:
-                self.left[seat].remove(line)
+                self.left.remove(line)
                 reading = reader.read(line.row, line.column, game, seat)
                 self.read[seat, len(self.round.turns), about] = line, reading
                 return reading.choice
@@ -83,22 +80,20 @@ class Explanation:
                 f"{reader.where(rows[0])} lacks the {name} that was drawn. Map `{name}` to a "
                 "column, and fill it in."
             )
-        values = [self._option(row, name, options) for row in stating]
-        for row, value in zip(stating, values, strict=True):
-            if value != values[0]:
+        value = self._option(stating[0], name, options)
+        for row in stating[1:]:
+            if self._option(row, name, options) != value:
                 raise InputError(
                     f"{reader.where(row)} has another {name} than row {stating[0].number}, but only "
                     "one was drawn. Mend one of them."
                 )
-        return values[0]
+        return value
 
     def _option(self, row: Row, name: str, options: Lots) -> Any:
         text, numbers = self.reader.text(row, name), self.reader.numbers(row, name)
         for option in map(int, numbers) if isinstance(options, range) else options:
             number = isinstance(option, int | float) and option in numbers
-            if (number and option in options) or (
-                str(as_cell(option)) == text and option in options
-            ):
+            if option in options and (number or str(as_cell(option)) == text):
                 return option
         raise InputError(
             f"{self.reader.where(row)}: the game cannot draw {text!r} as the {name}. It draws from "
@@ -118,25 +113,41 @@ class Explanation:
             where = self.reader.where(self.lines[0].row)
             raise InputError(f"{where}: the seats of this game differ. Map `seat`.")
 
+    def check_stated(self) -> None:
+        """A row's `other_choice` must be another seat's choice, or the others' rounded mean."""
+        reader, moves = self.reader, self.round.moves
+        for _, row, seat, _, _ in self.lines:
+            if not (self.round.payoffs and reader.states_other(row, self.game)):
+                continue
+            stated = reader.read(row, "other_choice", self.game, other_seat(seat)).choice
+            others = [move for mover, move in moves.items() if mover != seat]
+            mean = others_choice(moves, seat) if len(others) > 1 else None
+            near = (
+                isinstance(mean, float) and isinstance(stated, Real) and abs(mean - stated) <= 0.5
+            )
+            if others and not (near or stated in (None, *others)):
+                raise InputError(
+                    f"{reader.where(row)} is in a group whose choices are not its `other_choice`. "
+                    "Check `match`, `group` and `seat`; or if that column means more, rename it."
+                )
+
     def _decisions(self) -> Iterator[tuple[Line, Reading, Entry, float | None]]:
         """Each line, whether or not the round came to ask for it."""
-        paid, used = self.round.payoffs, set()
+        paid, waiting = self.round.payoffs, {line.seat for line in self.left}
         for entry, payoff in self.round.entries():
             if entry[:3] in self.read:
                 line, reading = self.read[entry[:3]]
-                used.add(id(line))
                 yield line, reading, entry._replace(choice=reading.choice), payoff
-            elif self.round.owes_a_row(entry) and not self.left[entry.seat]:
+            elif self.round.owes_a_row(entry) and entry.seat not in waiting:
                 first = self.lines[0]
                 model = self.reader.text(first.row, "other_model") or first.model
                 line = Line(first.position, first.row, entry.seat, model, "")
                 yield line, Reading(None, "valid"), entry, payoff
         asked = {seat for seat, _, _ in self.read}
-        for line in (line for line in self.lines if id(line) not in used):
-            idle = bool(paid) and line.seat not in asked
+        for line in sorted(self.left, key=self.lines.index):
             empty = not self.reader.given(line.row, line.column, self.game)
             due = self.round.one_move_each and line.seat in movers(self.rules)
-            if empty and idle:
+            if paid and empty and line.seat not in asked:
                 yield line, Reading(None, "valid"), Entry(line.seat), paid[line.seat]
                 asked.add(line.seat)
             elif not paid and (empty or due or line.seat not in self.round.seats):
@@ -148,13 +159,12 @@ class Explanation:
 
     def rows(self) -> Iterator[dict[str, Any]]:
         reader, decisions = self.reader, list(self._decisions())
-        moves = {
-            entry.seat: entry.choice for _, _, entry, _ in decisions if entry.choice is not None
-        }
+        moves = {e.seat: e.choice for _, _, e, _ in decisions if e.choice is not None}
         for line, reading, entry, payoff in decisions:
             if not line.model:
                 continue
             others = {each.model for each in self.lines if each.seat != line.seat and each.model}
+            faced = " and ".join(sorted(others)) or reader.text(line.row, "other_model")
             row, wrote = line.row, line.column == reader.said
             yield {
                 "row": line.position,
@@ -168,8 +178,7 @@ class Explanation:
                 "reasoning": reader.text(row, "reasoning") or None if wrote else None,
                 "tokens": reader.optional(row, "tokens") if wrote else None,
                 "steps": reading.steps,
-                "other_model": " and ".join(sorted(others))
-                or reader.text(row, "other_model")
-                or None,
+                "other_model": faced or None,
                 "named": self.round.columns(entry),
+                "question": None if entry.turn is None else self.round.turns[entry.turn][0],
             }

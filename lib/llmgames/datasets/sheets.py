@@ -1,4 +1,4 @@
-"""Finding the table in a spreadsheet, and reading one of its cells as a decision."""
+"""Finding the table in a spreadsheet, and the values of its columns."""
 
 import re
 import warnings
@@ -6,16 +6,16 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from unicodedata import normalize
 
-from ..answers.parsing import Parser, parse
-from ..answers.reading import UNREADABLE, Reading, counts, judge
+import pandas as pd
+
 from ..errors import InputError, unknown
 from ..files import Row
 from ..files.numerals import decimal_marks, meanings, readings
-from ..files.tables import check_no_percentage, read_rows
-from ..games.game import Game
+from ..files.tables import read_rows
 
 TOTALS = ("total", "totals", "grand total")
 SUMS = (*TOTALS, "sum", "mean", "average")  # the last three may also be a factor's labels
@@ -50,65 +50,38 @@ class Sheet:
         """What a cell may mean as a number."""
         return meanings(row.cells[place], {"."} if place in row.typed else self.marks)
 
-    def misspelt(self, place: int) -> str | None:
-        """A message, if two of a column's labels differ only in case, width, spaces or a full stop."""
-        first: dict[str, Row] = {}
-        for row in self.body:
+    def misspelt(self, places: Collection[int]) -> list[str]:
+        """A message for each column whose labels differ only in case, width, spaces or a full stop."""
+        first: dict[tuple[int, str], Row] = {}
+        messages: dict[int, str] = {}
+        for place, row in product(places, self.body):
             label = row.cells[place]
             plain = " ".join(normalize("NFKC", label).casefold().split()).rstrip(".")
-            earlier = first.setdefault(plain, row)
+            earlier = first.setdefault((place, plain), row)
             spellings = {earlier.cells[place], label}
             if len(spellings) > 1 and not (readings(label) or spellings <= {"", *MISSING}):
-                return (
+                messages[place] = messages.get(place) or (
                     f"{self.path}: {self.names[place]} is {earlier.cells[place]!r} in row "
                     f"{earlier.number} and {label!r} in row {row.number}. Spell them alike, or if "
                     "they are two levels, rename one."
                 )
-        return None
-
-    def read(
-        self,
-        row: Row,
-        place: int,
-        game: Game,
-        seat: int = 1,
-        finish: str = "stop",
-        parser: Parser | None = None,
-    ) -> Reading:
-        """As `parse` reads it, but a bare number goes by the file's own decimal mark."""
-        check_no_percentage(self.path, row, place)
-        cell = row.cells[place]
-        if parser or finish != "stop" or not (counts(game, seat) and readings(cell)):
-            return parse(cell, game, seat, finish, parser)
-        values = self.numbers(row, place)
-        found = judge(values, game, seat)
-        if found == UNREADABLE and len(values) > 1:
-            raise InputError(
-                f"{self.path}, row {row.number}: {cell!r} could be {min(values):g} or "
-                f"{max(values):g}. Drop the thousands separator, or add a fourth decimal."
-            )
-        return found
+        return list(messages.values())
 
 
-def read_sheet(path: str | Path, column: str, *others: str, labels: Collection[str] = ()) -> Sheet:
-    """The header is the first row that names `column`, or else one of `others`. Above it is a title.
+def read_sheet(path: str | Path, columns: Sequence[str], labels: Collection[str] = ()) -> Sheet:
+    """The header is the first row that names the first of `columns`, or else the next.
 
-    The columns named in `labels` are known to hold labels.
+    Above it is a title. The columns named in `labels` are known to hold labels.
     """
-    rows = read_rows(path, [name.strip().casefold() for name in (column, *others)])
-    present = (
-        name
-        for name in (column, *others)
-        if any(name.strip().casefold() in folded(r) for r in rows)
-    )
-    column = next(present, column)
-    wanted = column.strip().casefold()
-    start = next((i for i, row in enumerate(rows) if wanted in folded(row)), None)
-    if start is None:
+    spelt = {name.strip().casefold(): name for name in columns}
+    rows = read_rows(path, spelt)
+    found = [(name, i) for name in spelt for i, row in enumerate(rows) if name in folded(row)]
+    if not found:
         widest = max(rows[:20], key=lambda row: sum(map(bool, row.cells)))
-        raise unknown("column", column, filter(None, widest.cells), f"{path}, row {widest.number}")
-    alone = sum(map(bool, rows[start].cells)) == 1
-    if alone and any(wanted in folded(row) for row in rows[start + 1 : start + 2]):
+        where = f"{path}, row {widest.number}"
+        raise unknown("column", columns[0], filter(None, widest.cells), where)
+    wanted, start = found[0]
+    if sum(map(bool, rows[start].cells)) == 1 and (wanted, start + 1) in found:
         start += 1  # a title that is the column's own name
     header, body = rows[start], respondents(path, rows[start], rows[start + 1 :])
     place, width = folded(header).index(wanted), len(header.cells)
@@ -123,7 +96,7 @@ def read_sheet(path: str | Path, column: str, *others: str, labels: Collection[s
             check_totals(path, body, i, name in {each.strip().casefold() for each in labels})
     body = [row._replace(cells=(row.cells + [""] * width)[:width]) for row in body]
     names = {
-        i: column if i == place else name or f"column_{i + 1}"
+        i: spelt[wanted] if i == place else name or f"column_{i + 1}"
         for i, name in enumerate(header.cells)
         if name or any(row.cells[i] for row in body)
     }
@@ -179,3 +152,32 @@ def check_totals(path: str | Path, body: Sequence[Row], place: int, labels: bool
         closes = i > last and times[word] == 1
         if word in TOTALS or among_numbers or (not labels and (closes or sparse)):
             raise InputError(f"{path}, row {row.number} looks like a total. Delete or rename it.")
+
+
+def warn_of_spellings(sheet: Sheet, places: list[int]) -> None:
+    """A column that nobody called a factor may be free text, so it is kept as it is."""
+    for message in sheet.misspelt(places):
+        warnings.warn(message, stacklevel=3)
+
+
+def typed(sheet: Sheet, place: int, label: bool = True, factor: bool = False) -> pd.Series:
+    """Numbers where every cell is plainly one. Codes such as 007, or 1.1 beside 1.10, stay text.
+
+    So does a `factor` with a label such as 1.10, unless its last zero only pads, as in 0.25 and 0.50.
+    """
+    cells = [row.cells[place] for row in sheet.body]
+    values = {row.cells[place]: sheet.numbers(row, place) for row in sheet.body if row.cells[place]}
+    stated = {cell: value for cell, value in values.items() if cell not in MISSING}
+    if stated and all(stated.values()):  # among words, NA and None may be labels
+        values = stated
+    numbers = {cell: min(value) for cell, value in values.items() if len(value) == 1}
+    code = any(c[:1] == "0" and c[1:2].isdigit() or len(c) > 15 and c.isdigit() for c in values)
+    fractions = [number for number in numbers.values() if number % 1]
+    decimals = [re.split("[.,]", cell)[-1] for cell, number in numbers.items() if number % 1]
+    amounts = any(number < 1 or cell.endswith("00") for cell, number in numbers.items())
+    padded = amounts and len(set(map(len, decimals))) == 1
+    code |= factor and not padded and any(digits.endswith("0") for digits in decimals)
+    if code or len(numbers) < len(values) or (label and len(set(fractions)) < len(fractions)):
+        return pd.Series([cell if cell in values else None for cell in cells])
+    column = pd.Series([numbers.get(cell) for cell in cells], dtype=float)
+    return column.astype("int64") if (column % 1 == 0).all() else column
