@@ -45,11 +45,21 @@ def test_geminis_category_is_shown(server, collect):
     assert len(server.seen) == 6
 
 
-def test_unreadable_replies_stop_only_a_run_that_pays(server, collect):
+@pytest.mark.parametrize(
+    "settings, budget",
+    [(PAID, 1), ({"price": (0, 0)}, None), ({"api_key_env": "GATEWAY_KEY"}, None)],
+    ids=["paid", "free", "behind a gateway on this machine"],
+)
+def test_unreadable_replies_stop_a_run_with_or_without_a_budget(
+    server, collect, monkeypatch, settings, budget
+):
+    monkeypatch.setenv("GATEWAY_KEY", "unused")
     server.answer = lambda seen: "I would rather not."
     with pytest.raises(lg.CollectionError, match="6 of 6.*unreadable.*I would rather not"):
-        collect(request_design(30), server.model(concurrency=1, **PAID), budget=1)
-    assert len(collect(request_design(30), server.model("openai/free"))) == 30
+        collect(request_design(30), server.model(concurrency=1, **settings), budget=budget)
+    assert len(server.seen) == 6
+    willing = server.model(most_unusable=1, **settings)
+    assert len(collect(request_design(30), willing, budget=budget)) == len(server.seen) == 30
 
 
 @pytest.mark.parametrize("cells, trials", [(4, 12), (48, 1)])

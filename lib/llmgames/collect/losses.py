@@ -23,10 +23,8 @@ class Tally:
 
 
 class Losses:
-    """Unless `strict`, only refusals and cut-off replies count: another parser may read the rest."""
-
     def __init__(self, log: Log) -> None:
-        self.log, self.strict = log, True
+        self.log = log
         self.tallies = defaultdict[str, dict[str, Tally]](lambda: defaultdict(Tally))
         self._counted = Counter[tuple[str, str, str, str, int]]()  # decisions, by match
 
@@ -43,7 +41,7 @@ class Losses:
                 decision.reading.status,
             )
             tally.decisions += 1
-            if status in ("refused", "truncated") or (self.strict and status != "valid"):
+            if status != "valid":
                 tally.lost[status] += 1
                 tally.examples[status] = decision.reply or ""
 

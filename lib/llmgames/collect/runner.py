@@ -108,7 +108,6 @@ def finish(
     with log.collecting(), Account(log, budget) as account:
         owing = [job for job in ([m for m in job if m.advance(log)] for job in jobs) if job]
         clients = admitted(owing, budget, flex) if owing else {}
-        account.losses.strict = budget.cap is not None
         for match in (match for job in jobs for match in job if owing):
             account.losses.add(match)
         try:
