@@ -94,12 +94,12 @@ class Account:
 
         replies = sum(usage.usd for who, usage in self.log.usage.items() if counts(*who))
         failed = sum(a.usd for a in self.attempts.values() if counts(a.design, a.model, a.revision))
-        held = 0.0
-        for request in (
-            each for batch in self.batches.values() for each in batch.requests.values()
-        ):
-            if counts(request["record"]["address"]["design"], *identity(request["record"])):
-                held += request["reserved"]
+        held = sum(
+            request["reserved"]
+            for batch in self.batches.values()
+            for request in batch.requests.values()
+            if counts(request["record"]["address"]["design"], *batch.asked)
+        )
         return Bill(replies, failed, held)
 
     def used(self) -> Counter[str]:
@@ -117,6 +117,11 @@ class Account:
                 file.write(line)
         except OSError as error:
             raise self.log.unwritable(error) from None
+
+    def charge(self, attempt: Attempt) -> None:
+        self.budget.spent += attempt.usd
+        self.budget.failed += attempt.usd
+        self.note(attempt)
 
     def clear(self, name: str) -> None:
         """This run's attempt was answered, or is known to have cost nothing."""

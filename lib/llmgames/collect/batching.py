@@ -18,7 +18,7 @@ from . import pending, records
 from .account import ATTEMPTS, Account
 from .budget import worst_case
 from .courier import BatchTracker
-from .losses import FIRST_REPLIES
+from .losses import FIRST_REPLIES, begins_small
 
 MOST_BYTES = 100_000_000  # in one batch
 PATIENCE = 5, 3600  # seconds for which the service may fail: without `wait`, and with it
@@ -34,12 +34,11 @@ class Batcher:
     def __init__(self, jobs: Sequence[Job], account: Account) -> None:
         self.jobs, self.account = jobs, account
         self.tracker = BatchTracker(account, [model for job in jobs for model in models_in(job)])
-        self._wanted, strays = self._lacking(), bool(account.log.strays)
+        for model in self.tracker.models:
+            records.claim_strays(model, account.log)
+        self._wanted = self._lacking()
         for _, request in self._wanted.values():
-            _, recorder = self.tracker.serving(request.model)  # refuses a provider with no batches
-            recorder.claim_strays()
-        if strays:
-            self._wanted = self._lacking()
+            self.tracker.serving(request.model)  # refuses a provider with no batches
         self._set_aside: list[str] = []  # why designs are of no use
 
     def run(self, wait: bool) -> None:
@@ -96,32 +95,28 @@ class Batcher:
                     f"Replies of {attempt.model} were paid for and cannot be used: "
                     f"{attempt.reason.rstrip('.')}. {RETRY}"
                 )
-        by_design: dict[tuple[str, str], Requests] = defaultdict(list)
+        losses, taken, used = self.account.losses, self.account.pending_keys, self.account.used()
         unfinished = (job for job in self.jobs if not all(match.over for match in job))
-        self._set_aside = list(filter(None, map(self.account.losses.reason, unfinished)))
+        self._set_aside = list(filter(None, map(losses.reason, unfinished)))
+        by_design: dict[tuple[str, str], Requests] = defaultdict(list)
         for seat, request in self._wanted.values():
             sides = (each for each in (seat.player, seat.rival) if isinstance(each, Model))
-            if not any(self.account.losses.too_many(seat.design.logged_as, each) for each in sides):
+            if not any(losses.too_many(seat.design.logged_as, each) for each in sides):
                 by_design[seat.design.logged_as, request.model.name].append((seat, request))
-        taken, used = self.account.pending_keys, self.account.used()
         by_model: dict[str, Requests] = defaultdict(list)
         for (design, name), owed in by_design.items():
-            for seat, request in self._prudent(design, owed):
+            # A small first batch, from all over a large design, shows whether replies fit.
+            if begins_small(losses.tally(design, name).decisions, len(owed)):
+                owed = owed[:: len(owed) // FIRST_REPLIES][:FIRST_REPLIES]
+            for seat, request in owed:
                 if request.key not in taken and used[request.key] < ATTEMPTS:
                     by_model[name].append((seat, request))
         return list(by_model.values())
 
-    def _prudent(self, design: str, owed: Requests) -> Requests:
-        """A large design begins with a small batch, from all over it, which shows if replies fit."""
-        tally = self.account.losses.tallies[owed[0][1].model.name].get(design)
-        if records.begins_small(tally.decisions if tally else 0, len(owed)):
-            return owed[:: len(owed) // FIRST_REPLIES][:FIRST_REPLIES]
-        return owed
-
     def _submit(self, owed: Requests) -> int:
         """Submit one batch of the first requests that fit, and say how many did."""
         model: Model = owed[0][1].model
-        provider, _ = self.tracker.serving(model)
+        provider = self.tracker.serving(model)
         queued = sum(len(b.requests) for b, _ in self.tracker.open if b.asked[0] == model.id)
         address = pending.account_of(model, model.revision)
         batch = pending.Batch(token_hex(8), address, time.time(), {})

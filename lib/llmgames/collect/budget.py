@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from math import inf, isfinite
 from typing import Any
 
@@ -19,19 +19,16 @@ class Overbilled(BudgetError):
     """A reply cost more than was reserved for it, so the budget may have been passed."""
 
 
-def most_input_tokens(sent: dict[str, Any]) -> int:
-    """No tokenizer makes more tokens than there are bytes."""
-    text = "".join(message["content"] for message in sent["messages"]) + (sent["prefill"] or "")
-    schema = len(json.dumps(sent["schema"])) + TOOL_PREAMBLE if sent["schema"] else 0
-    return len(text.encode(errors="replace")) + schema + FRAMING
-
-
 def most_output(model: Model, settings: dict[str, Any]) -> int:
     return int(max(model.adapted(settings)["max_tokens"], model.reserve_tokens or 0))
 
 
 def worst_case(tariff: Tariff, sent: dict[str, Any]) -> float:
-    tokens_in, tokens_out = most_input_tokens(sent), most_output(tariff.model, sent["settings"])
+    """No tokenizer makes more tokens than there are bytes."""
+    text = "".join(message["content"] for message in sent["messages"]) + (sent["prefill"] or "")
+    schema = len(json.dumps(sent["schema"])) + TOOL_PREAMBLE if sent["schema"] else 0
+    tokens_in = len(text.encode(errors="replace")) + schema + FRAMING
+    tokens_out = most_output(tariff.model, sent["settings"])
     return dollars(tariff.price(tokens_in=tokens_in), tokens_in, tokens_out) or 0.0
 
 
@@ -66,17 +63,17 @@ class Budget:
     def left(self) -> float:
         return inf if self.cap is None else self.cap - self.spent - self.pending
 
-    def admit(self, name: str, price: Price | None, may_charge: bool) -> None:
-        if price is None and (may_charge or self.cap is not None):
+    def admit(self, model: Model, price: Price | None) -> None:
+        if price is None and (model.may_charge or self.cap is not None):
             raise BudgetError(
-                f"The price of {name} is unknown, at least at its service tier, and a budget needs "
-                "one. Give it price=(in, out), in USD per million tokens; (0, 0) if it is free. In "
-                "data/models.toml, write price = [0, 0]."
+                f"The price of {model.name} is unknown, at least at its service tier, and a budget "
+                "needs one. Give it price=(in, out), in USD per million tokens; (0, 0) if it is "
+                "free. In data/models.toml, write price = [0, 0]."
             )
         if price is not None and any(price) and self.cap is None:
             raise BudgetError(
-                f"{name} is a paid model, so it needs a budget in US dollars: BUDGET=5 for make, "
-                "--budget 5 for llmgames, or budget=5 in Python."
+                f"{model.name} is a paid model, so it needs a budget in US dollars: BUDGET=5 for "
+                "make, --budget 5 for llmgames, or budget=5 in Python."
             )
 
     async def reserve(self, amount: float) -> None:
@@ -92,13 +89,24 @@ class Budget:
         self._held.remove(reserved)
         self._settled.set()
 
-    def spend(self, cost: float, failed: bool = False) -> None:
-        self.spent += cost
-        if failed:
-            self.failed += cost
-
     def exceeded(self, amount: float) -> BudgetError:
         return BudgetError(
             f"The next call could cost {money(amount)}, which would pass the budget of "
             f"{money(self.cap or 0)}."
         )
+
+    def check_bill(self, model: Model, reserved: float, reply: Mapping[str, Any]) -> None:
+        if self.cap is None:
+            return
+        tokens, cost, tier = reply["tokens"], reply["cost"], reply.get("tier")
+        if cost is None and tier and tokens["input"] and tokens["output"] is not None:
+            raise Overbilled(
+                f"{model.name} was served at the tier {tier!r}, whose price is unknown. Give it a `price`."
+            )
+        too_long = cost is None and (tokens["output"] or 0) > model.most_output
+        if too_long or (cost or 0) > reserved * (1 + 1e-9):
+            raise Overbilled(
+                f"One reply of {model.name} used {tokens['input']} tokens in and {tokens['output']} out, and "
+                f"cost more than the {money(reserved)} reserved for it, so the budget could not be "
+                "kept. Set its `reserve_tokens` above the longest reply that the server may bill."
+            )

@@ -13,12 +13,13 @@ from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
-from ..errors import CollectionError, InputError
+from ..errors import InputError
 from ..models import ollama
 from ..models.model import Model
 from ..play.match import Job, Match, models_in, owed, seats_in
 from .account import Account
 from .budget import Budget, Overbilled
+from .buyer import Buyer, SetAside, Stopping
 from .losses import FIRST_REPLIES
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ def admitted(jobs: Sequence[Job], budget: Budget, flex: bool) -> dict[str, "Clie
         seed = {"seed": 0} if seat.seeded else {}
         seat.check_before_buying()
         client.check({"settings": seat.settings | seed, "schema": seat.schema})
-        budget.admit(model.name, client.price, model.may_charge)
+        budget.admit(model, client.price)
     return clients
 
 
@@ -66,21 +67,18 @@ class Servers(ExitStack):
 
 class Collector:
     def __init__(self, jobs: Sequence[Job], account: Account, clients: dict[str, "Client"]) -> None:
-        from .buyer import Buyer
-
         self.jobs, self.log, self.pending = jobs, account.log, account.pending_keys
         self.stop, self.progress, self.losses = asyncio.Event(), 0, account.losses
         self.buyers = {name: Buyer(each, account, self.stop) for name, each in clients.items()}
         self.failures: list[BaseException] = []
-        self.setbacks: list[BaseException] = []  # calls that stay owed, and designs that are no use
-        for match in (match for job in jobs for match in job):
-            self.losses.add(match)
+        self.setbacks: list[SetAside] = []
 
     def run(self, shared: Servers | None = None, tick: Callable[[], None] | None = None) -> None:
         """One of many short runs has `shared` servers. With `tick`, the caller draws the bar."""
         self.tick, total = tick, owed(self.jobs, self.log).total()
         pace = 0.2 if sys.stderr.isatty() or "ipykernel" in sys.modules else 10  # seconds
         shown = {"mininterval": pace, "disable": bool(shared or tick)}
+        reasons = []
         with (
             tqdm(total=total, unit=" decisions", smoothing=0.05, **shown) as self.bar,
             nullcontext(shared) if shared else Servers() as servers,
@@ -94,29 +92,26 @@ class Collector:
                         server = servers.enter_context(ollama.serve(model))
                         self.buyers[model.name].client.local = server
                 self.bar.set_description(f"{job[0].design.name}, {job[0].lineup.player.name}")
-                self._finish(job, models)
-                if self.failures:
-                    raise max(self.failures, key=lambda failure: isinstance(failure, Overbilled))
-        calls = [each for each in self.setbacks if not isinstance(each, CollectionError)]
-        said = [str(each) for each in self.setbacks if isinstance(each, CollectionError)]
-        if calls:
-            said.append(f"{len(calls)} calls were set aside. {calls[-1]}")
-        if said:
-            raise CollectionError(" ".join(dict.fromkeys(said)))
+                if reason := self._finish(job, models):
+                    reasons.append(reason)
+        if self.setbacks:
+            reasons.append(f"{len(self.setbacks)} calls were set aside. {self.setbacks[-1]}")
+        if reasons:
+            raise SetAside(" ".join(dict.fromkeys(reasons)))
 
-    def _finish(self, job: Job, models: list[Model]) -> None:
-        """Refusals come sooner than answers, so losses are judged once all calls have landed."""
+    def _finish(self, job: Job, models: list[Model]) -> str | None:
+        """Says why, if the job is of no use.
+
+        Refusals come sooner than answers, so that is judged only once all calls have landed.
+        """
         queue = deque(job if any(model.local for model in models) else trial_by_trial(job))
         while not self.stop.is_set() and any(match.advance(self.log) for match in queue):
-            try:
-                reason = self.losses.reason(job)
-            except CollectionError as error:
-                self.failures.append(error)
-                return
-            if reason:
-                self.setbacks.append(CollectionError(reason))
-                return
+            if reason := self.losses.reason(job):
+                return reason
             self._await(self._play_all(queue, models))
+            if self.failures:
+                raise max(self.failures, key=lambda failure: isinstance(failure, Overbilled))
+        return None
 
     def _await(self, work: Coroutine[Any, Any, None]) -> None:
         """Block until `work` ends. An interrupt lets calls in flight land; a second drops them."""
@@ -157,26 +152,21 @@ class Collector:
                 self.stop.set()
 
     async def _play(self, match: Match) -> None:
-        from .buyer import StillOwed, Stopping
-
         left = len(match.ahead())
         while True:
-            missing = match.advance(self.log)
+            lacking = match.advance(self.log)
             self.losses.add(match)
             before, left = left, len(match.ahead())
             self.progress += before - left
-            missing = [
-                (seat, request) for seat, request in missing if request.key not in self.pending
-            ]
-            if not missing or self.stop.is_set():
-                return
             calls = [
-                self.buyers[request.model.name].buy(seat, request) for seat, request in missing
+                self.buyers[request.model.name].buy(seat, request)
+                for seat, request in lacking
+                if request.key not in self.pending and not self.stop.is_set()
             ]
             errors = list(filter(None, await asyncio.gather(*calls, return_exceptions=True)))
-            self.setbacks += [error for error in errors if isinstance(error, StillOwed)]
-            self.failures += [e for e in errors if not isinstance(e, StillOwed | Stopping)]
-            if errors:
+            self.setbacks += [error for error in errors if isinstance(error, SetAside)]
+            self.failures += [e for e in errors if not isinstance(e, SetAside | Stopping)]
+            if errors or not calls:
                 return
 
 

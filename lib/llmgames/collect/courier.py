@@ -8,8 +8,7 @@ from datetime import timedelta
 from typing import Any
 
 from ..errors import CollectionError, InputError
-from ..models import responses
-from ..models.batches import Ending, Result, Service, service
+from ..models.batches import Ending, Provider, Result, service
 from ..models.client import Client
 from ..models.failures import Blocked, Flagged, NotFound, Transient, TurnedAway, failure
 from ..models.model import Model
@@ -35,12 +34,11 @@ class BatchTracker:
 
     def __init__(self, account: Account, models: Sequence[Model]) -> None:
         self.account, self.models = account, models
-        self._services: dict[int, tuple[Service, records.Recorder]] = {}
+        self._services: dict[int, Provider] = {}
 
-    def serving(self, model: Model) -> tuple[Service, records.Recorder]:
+    def serving(self, model: Model) -> Provider:
         if id(model) not in self._services:
-            client = Client(model)
-            self._services[id(model)] = service(client), records.Recorder(model, self.account)
+            self._services[id(model)] = service(Client(model))
         return self._services[id(model)]
 
     def model_of(self, batch: Batch) -> Model | None:
@@ -74,15 +72,14 @@ class BatchTracker:
             pause = min(2 * pause, POLL[1])
 
     def submit(
-        self, batch: Batch, provider: Service, bodies: Mapping[str, Any], headers: dict[str, str]
+        self, batch: Batch, provider: Provider, bodies: Mapping[str, Any], headers: dict[str, str]
     ) -> None:
-        self._enter(batch, State.WRITTEN)
+        content = provider.prepare(batch.token, bodies)
+        self._enter(batch, State.UNSURE)
         try:
-            content = provider.prepare(batch.token, bodies)
-            self._enter(batch, State.UNSURE)
             batch.remote = provider.start(content, headers)
         except (TurnedAway, Transient) as fault:
-            if batch.state == State.UNSURE and isinstance(fault, Transient) and fault.billed:
+            if isinstance(fault, Transient) and fault.billed:
                 self._enter(batch, State.UNSURE)  # its grace starts now
             else:
                 self._release(batch)
@@ -105,17 +102,15 @@ class BatchTracker:
         if batch.state == State.WRITTEN:
             self._release(batch)
             return
-        provider, _ = self.serving(model)
+        provider = self.serving(model)
         try:
-            ending = provider.ending(batch.remote) if batch.remote else self._find(batch, model)
+            ending = provider.ending(batch.remote) if batch.remote else self._find(batch, provider)
         except TurnedAway as fault:
             gone = isinstance(fault, NotFound)
             raise stuck(batch, provider, f"cannot be fetched. {fault}", gone) from None
         if ending is None:
             return
-        faults = self._take_in(batch, model, ending, seats)
-        if faults:
-            raise faults[0]
+        self._take_in(batch, provider, ending, seats)
         if batch.requests and time.time() > batch.since + LATE:
             lacking = f"{len(batch.requests):,} of its results are missing or damaged"
             raise stuck(batch, provider, f"has ended, but {lacking}.", gone=True)
@@ -125,7 +120,7 @@ class BatchTracker:
         for batch, model in self.open:
             if batch.remote and batch.state == State.RUNNING:
                 with suppress(TurnedAway):
-                    self.serving(model)[0].cancel(batch.remote)
+                    self.serving(model).cancel(batch.remote)
 
     def give_up(self, batch: Batch) -> None:
         """After a last look, count what it still holds as spent, and leave those requests owed."""
@@ -149,9 +144,8 @@ class BatchTracker:
         batch.requests = {}
         self.account.keep(batch)
 
-    def _find(self, batch: Batch, model: Model) -> Ending | None:
+    def _find(self, batch: Batch, provider: Provider) -> Ending | None:
         """How a batch ended whose id never reached us. One that never arrived has cost nothing."""
-        provider, _ = self.serving(model)
         claimed = {*batch.others, *(each.remote for each in self.account.batches.values())}
         doubtful: list[Ending | None] = []
         for remote in provider.candidates(batch.token, len(batch.requests), batch.made):
@@ -170,16 +164,16 @@ class BatchTracker:
                 doubtful.append(ending)
         if doubtful:
             return None if None in doubtful else Ending({})
-        if moved(batch, model):
+        if moved(batch, provider.model):
             raise NotFound("It is not at the present address.")
         if time.time() < batch.since + GRACE:
             return None
         return Ending({}, rest=Result(None, {"error": "its submission never arrived"}))
 
     def _take_in(
-        self, batch: Batch, model: Model, ending: Ending, seats: Mapping[str, Seat]
-    ) -> list[CollectionError]:
-        """Log each result as a reply or a failed attempt. Returns the reasons to stop."""
+        self, batch: Batch, provider: Provider, ending: Ending, seats: Mapping[str, Seat]
+    ) -> None:
+        """Log each result as a reply or a failed attempt, and only then raise a reason to stop."""
         account, size, unanswered = self.account, len(batch.requests), 0
         faults: list[CollectionError] = []
         paid_for: list[Attempt] = []
@@ -192,7 +186,7 @@ class BatchTracker:
             taken = logged or name in account.attempts
             if not taken and (result.status == 200 or not account.log.get(key)):
                 try:
-                    self._take(batch, model, name, result, seats.get(key))
+                    self._take(batch, provider, name, result, seats.get(key))
                 except CollectionError as fault:
                     faults.append(fault)
             if result.status == 200 and name in account.attempts:
@@ -207,44 +201,39 @@ class BatchTracker:
         if batch.state != State.ENDED:
             batch.state, batch.since = State.ENDED, time.time()
         account.keep(batch)
-        return faults
+        if faults:
+            raise faults[0]
 
     def _take(
-        self, batch: Batch, model: Model, name: str, result: Result, seat: Seat | None
+        self, batch: Batch, provider: Provider, name: str, result: Result, seat: Seat | None
     ) -> None:
-        provider, recorder = self.serving(model)
         account, client, share = self.account, provider.client, provider.share
         question, reserved = batch.requests[name]["record"], batch.requests[name]["reserved"]
-        where = records.where(question["address"])
+        paid = result.status == 200
         try:
-            with records.overflow_as_outcome(question):
-                if result.status != 200:
-                    raise failure(
-                        model, result.status or 503, client.scrub(str(result.response)), where
-                    )
+            with records.asking(question) as where:
+                if not paid:
+                    said = client.scrub(str(result.response))
+                    raise failure(client.model, result.status or 503, said, where)
                 reply = client.read(
                     result.response | {"service_tier": None}, question["sent"], where
                 )
         except Blocked as outcome:
-            reply = responses.blank(outcome)
+            reply = outcome.reply
         except (Transient, Flagged, CollectionError) as fault:
-            paid = result.status == 200
             usd = share * client.failed_cost(fault, reserved / share) if paid else 0
             weight = PAID_ATTEMPT if paid or isinstance(fault, Flagged) else 1
             attempt = Attempt.at(name, question, str(fault), usd, weight)
-            account.note(replace(attempt, lasting=paid and isinstance(fault, CollectionError)))
-            account.budget.spend(usd, failed=True)
+            account.charge(replace(attempt, lasting=paid and isinstance(fault, CollectionError)))
             if isinstance(fault, CollectionError):
                 raise
             return
         cost = client.tariff.cost(reply, batched=batch.day)
         reply |= {"cost": cost and share * cost, "batch": batch.remote}
         record = records.answered(question, reply, seat, reserved)
-        recorder.write(record)
-        account.budget.spend(reserved if reply["cost"] is None else reply["cost"])
+        records.write(record, client.model, account)
         try:
-            recorder.take(record, reserved)
-            recorder.watch_losses(record, seat)
+            records.take(record, client.model, account, reserved)
         except CollectionError as fault:
             if not account.log.get(question["key"]):  # the log has its cost, but cannot use it
                 attempt = Attempt.at(name, question, str(fault), 0, ATTEMPTS)
@@ -256,7 +245,7 @@ def moved(batch: Batch, model: Model) -> bool:
     return batch.account != pending.account_of(model, batch.asked[1])
 
 
-def stuck(batch: Batch, provider: Service, cause: str, gone: bool) -> CollectionError:
+def stuck(batch: Batch, provider: Provider, cause: str, gone: bool) -> CollectionError:
     """Giving up is offered only for results that may be `gone`, and not for a refused key."""
     cure = "Mend that, and collect again with --batch"
     if moved(batch, provider.model):

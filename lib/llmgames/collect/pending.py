@@ -24,7 +24,7 @@ class State(StrEnum):
     A request leaves its batch when it is taken in or given up. The file goes with the last one.
     """
 
-    WRITTEN = "written"  # nothing that can be billed has been sent
+    WRITTEN = "written"  # nothing that can be billed was sent; only earlier releases store this
     UNSURE = "perhaps submitted"  # we have no answer, so it is looked for
     RUNNING = "running"
     ENDED = "ended"  # by the provider's word, but these requests' results have not come

@@ -19,7 +19,7 @@ from ..play.match import Job, Players, jobs_of, seats_in, unfinished
 from ..play.seats import Seat
 from . import pending
 from .budget import FRAMING, TOOL_PREAMBLE, most_output
-from .records import begins_small
+from .losses import begins_small
 
 
 class Guess(NamedTuple):

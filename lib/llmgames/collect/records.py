@@ -3,10 +3,8 @@
 import json
 import re
 import warnings
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
@@ -19,15 +17,11 @@ from ..errors import CollectionError
 from ..models.failures import Blocked, Overflow
 from ..models.model import Model
 from ..play.keys import Request
-from ..play.log import identity
+from ..play.log import Log, identity
 from ..play.log_files import Record
 from ..play.seats import Seat
 from .account import Account
-from .budget import Overbilled, money
-from .losses import FIRST_REPLIES
 
-FIRST_LOSSES = 3  # unusable replies of a design, from which their rate is judged
-LONG_MATCH = 10  # decisions
 SIBLINGS = {"mini", "nano", "lite", "pro", "turbo"}  # words that make a name another model's
 
 
@@ -55,10 +49,11 @@ def asked(seat: Seat, request: Request) -> Record:
 
 
 @contextmanager
-def overflow_as_outcome(question: Record) -> Iterator[None]:
-    """Where one player's text made the prompt too long, that ends its match and not the run."""
+def asking(question: Record) -> Iterator[str]:
+    """Gives its place, in words. Where one player's text made it too long, only its match ends."""
+    address = question["address"]
     try:
-        yield
+        yield f"design {address['design']}, cell {address['factors']}, round {address['round']}"
     except Overflow:
         if question.get("swollen"):
             raise Blocked(OVERFLOW) from None
@@ -84,111 +79,53 @@ def move_in(reply: Mapping[str, Any], seat: Seat) -> Any:
         return None
 
 
-def where(address: Mapping[str, Any]) -> str:
-    return f"design {address['design']}, cell {address['factors']}, round {address['round']}"
+def write(record: Record, model: Model, account: Account) -> None:
+    """A reply under a name that is not the model's is paid for, so it is kept, as a stray."""
+    log, served = account.log, record["served"]
+    account.budget.spent += record["cost"] or record.get("reserved", 0)
+    if served != log.served.get(identity(record)) and not answers_to(model, served):
+        record["stray"] = True
+    log.append(record)
 
 
-@dataclass
-class Recorder:
-    """Takes in one model's records once they are on disk, and stops the run at a bad sign."""
-
-    model: Model
-    account: Account
-    bought: int = 0
-    _moves: Counter[str] = field(default_factory=Counter)  # by design
-    _losses: Counter[str] = field(default_factory=Counter)
-    _warned: set[str] = field(default_factory=set)
-
-    def write(self, record: Record) -> None:
-        """A reply under a name that is not the model's is paid for, so it is kept, as a stray."""
-        log, served = self.account.log, record["served"]
-        if served != log.served.get(identity(record)) and not answers_to(self.model, served):
-            record["stray"] = True
-        log.append(record)
-
-    def claim_strays(self) -> None:
-        """Log again, as the model's own, the strays whose name it has since been given."""
-        log, who = self.account.log, (self.model.id, self.model.revision)
-        for stray in log.strays.pop(who, ()):
-            served, record = stray["served"], {k: v for k, v in stray.items() if k != "stray"}
-            named = answers_to(self.model, served) and log.served.get(who, served) == served
-            if named and not log.get(record["key"]):
-                log.append(record)
-                log.index(record)
-
-    def take(self, record: Record, reserved: float) -> None:
-        self.bought += 1
-        self.account.budget.replies += 1
-        log, who, served = self.account.log, identity(record), record["served"]
-        hosts = set(log.hosts[who])
-        usable = log.index(record)
-        if not usable and who in log.served:
-            raise CollectionError(
-                f"{self.model.name} is now served as {served}, but this log began with "
-                f"{log.served[who]}. Go on when that one is served again. A new id or "
-                "`revision` starts afresh, and buys all of this model's replies again."
-            )
-        if not answers_to(self.model, served):
-            said = (
-                f"{self.model.id} is served as {served}. If that is the model you mean, give it "
-                f'served_as = "{served}" in the roster; what it has answered then counts.'
-            )
-            if not usable:
-                raise CollectionError(said)
-            warnings.warn(said, stacklevel=1)  # the log already rests on that name
-        if hosts and log.hosts[who] != hosts:
-            warnings.warn(
-                f"{self.model.name} now comes from the host {record['host']}, after {', '.join(sorted(hosts))}. "
-                "Their replies are pooled. Pin one in params.extra_body.provider.",
-                stacklevel=1,
-            )
-        self.check_bill(record["tokens"], record["cost"], reserved, record.get("tier"))
-
-    def watch_losses(self, record: Record, seat: Seat | None) -> None:
-        """Warns once for a design, if unusable replies come so often that most matches will end."""
-        if not (seat and record["move"]) or seat.condition.retries:
-            return
-        name, condition = seat.design.name, seat.condition
-        self._moves[name] += 1
-        self._losses[name] += record["move"]["status"] != "valid"
-        size = condition.decisions // (1 if condition.against == "self" else condition.present)
-        rate = self._losses[name] / self._moves[name]
-        finish = (1 - rate) ** size
-        likely_lost = self._losses[name] >= FIRST_LOSSES and size >= LONG_MATCH and finish < 0.5
-        if likely_lost and name not in self._warned:
-            self._warned.add(name)
-            warnings.warn(
-                f"In design {name}, {rate:.1%} of the replies of {self.model.name} are unusable so "
-                f"far, and one such ends a match of {size:,} decisions. At that rate {finish:.0%} of "
-                "matches will finish. Stop, and give the design retries=2: what is bought is kept.",
-                stacklevel=1,
-            )
-
-    def check_bill(
-        self,
-        tokens: Mapping[str, Any],
-        cost: float | None,
-        reserved: float,
-        tier: str | None = None,
-    ) -> None:
-        if self.account.budget.cap is None:
-            return
-        if cost is None and tier and tokens["input"] and tokens["output"] is not None:
-            raise Overbilled(
-                f"{self.model.name} was served at the tier {tier!r}, whose price is unknown. Give it a `price`."
-            )
-        over = cost > reserved * (1 + 1e-9) if cost is not None else False
-        if over or (cost is None and (tokens["output"] or 0) > self.model.most_output):
-            raise Overbilled(
-                f"One reply of {self.model.name} used {tokens['input']} tokens in and {tokens['output']} out, and "
-                f"cost more than the {money(reserved)} reserved for it, so the budget could not be "
-                "kept. Set its `reserve_tokens` above the longest reply that the server may bill."
-            )
+def claim_strays(model: Model, log: Log) -> None:
+    """Log again, as the model's own, the strays whose name it has since been given."""
+    who = model.id, model.revision
+    for stray in log.strays.pop(who, ()):
+        served, record = stray["served"], {k: v for k, v in stray.items() if k != "stray"}
+        named = answers_to(model, served) and log.served.get(who, served) == served
+        if named and not log.get(record["key"]):
+            log.append(record)
+            log.index(record)
 
 
-def begins_small(decided: int, ready: int) -> bool:
-    """Whether a design with so many decisions made, and calls ready, needs a small batch first."""
-    return decided <= FIRST_REPLIES // 2 and ready > 2 * FIRST_REPLIES
+def take(record: Record, model: Model, account: Account, reserved: float) -> None:
+    """Put a record that was written to use, and stop the run at a bad sign."""
+    account.budget.replies += 1
+    log, who, served = account.log, identity(record), record["served"]
+    hosts = set(log.hosts[who])
+    usable = log.index(record)
+    if not usable and who in log.served:
+        raise CollectionError(
+            f"{model.name} is now served as {served}, but this log began with "
+            f"{log.served[who]}. Go on when that one is served again. A new id or "
+            "`revision` starts afresh, and buys all of this model's replies again."
+        )
+    if not answers_to(model, served):
+        said = (
+            f"{model.id} is served as {served}. If that is the model you mean, give it "
+            f'served_as = "{served}" in the roster; what it has answered then counts.'
+        )
+        if not usable:
+            raise CollectionError(said)
+        warnings.warn(said, stacklevel=1)  # the log already rests on that name
+    if hosts and log.hosts[who] != hosts:
+        warnings.warn(
+            f"{model.name} now comes from the host {record['host']}, after {', '.join(sorted(hosts))}. "
+            "Their replies are pooled. Pin one in params.extra_body.provider.",
+            stacklevel=1,
+        )
+    account.budget.check_bill(model, reserved, record)
 
 
 def answers_to(model: Model, served: str | None) -> bool:

@@ -10,7 +10,7 @@ from ..design.design import Design
 from ..errors import CollectionError, InputError, LogError, MissingRepliesError
 from ..play.decisions import tabulate
 from ..play.log import Log, open_log
-from ..play.match import Job, Players, jobs_of, models_in, owed
+from ..play.match import Job, Players, jobs_of, models_in, owed, unfinished
 from .account import Account
 from .budget import Budget
 from .collector import Collector, admitted
@@ -35,7 +35,7 @@ def run(
     still pending are an error, and the same call later takes them in. With `flex`,
     they are bought live at the provider's half-price tier.
     """
-    return played(design, jobs_of(design, models), log, collect, budget, batch, wait, flex)
+    return played(jobs_of(design, models), log, collect, budget, batch=batch, wait=wait, flex=flex)
 
 
 def tournament(
@@ -50,27 +50,20 @@ def tournament(
     flex: bool = False,
 ) -> pd.DataFrame:
     """As `run`, for every ordered pair of players, each with itself too, under one budget."""
-    return played(design, jobs_of(design, players, True), log, collect, budget, batch, wait, flex)
+    jobs = jobs_of(design, players, tournament=True)
+    return played(jobs, log, collect, budget, batch=batch, wait=wait, flex=flex)
 
 
 def played(
-    design: Design,
-    jobs: list[Job],
-    log: str | Path,
-    collect: bool,
-    budget: float | None,
-    batch: bool,
-    wait: bool,
-    flex: bool,
+    jobs: list[Job], log: str | Path, collect: bool, budget: float | None, **ways: bool
 ) -> pd.DataFrame:
-    if (batch or flex) and not collect:
-        way = "batch" if batch else "flex"
-        raise InputError(f"{way}=True is a way to collect. Pass collect=True too.")
+    if (ways["batch"] or ways["flex"]) and not collect:
+        raise InputError("batch=True and flex=True are ways to collect. Pass collect=True too.")
     if not isinstance(collect, bool):
         raise InputError(f"collect is True or False, not {collect!r}.")
-    replies = open_log(log)
+    design, replies = jobs[0][0].design, open_log(log)
     if collect:
-        said = finish(jobs, replies, Budget(budget), batch, wait, flex)
+        said = finish(jobs, replies, Budget(budget), **ways)
         if owed(jobs, replies):
             raise MissingRepliesError(said)
     elif any(map(models_in, jobs)):
@@ -106,7 +99,8 @@ def finish(
             )
         return "The log already holds every reply."
     with log.collecting(), Account(log, budget) as account:
-        owing = [job for job in ([m for m in job if m.advance(log)] for job in jobs) if job]
+        lacking = [job for job in jobs if list(unfinished(job, log))]
+        owing = [[match for match in job if not match.over] for job in lacking]
         clients = admitted(owing, budget, flex) if owing else {}
         for match in (match for job in jobs for match in job if owing):
             account.losses.add(match)

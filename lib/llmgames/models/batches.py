@@ -1,8 +1,7 @@
 """The batch services of OpenAI and Anthropic. litellm makes each request, but cannot submit both."""
 
 import json
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from functools import cache
@@ -42,7 +41,9 @@ def connections() -> httpx.Client:
     return httpx.Client(timeout=600, limits=httpx.Limits(max_keepalive_connections=0))
 
 
-class Service(ABC):
+class Service:
+    """What the two have in common."""
+
     host: str
     path: str
     kept: int  # days after which the provider deletes results
@@ -89,14 +90,14 @@ class Service(ABC):
                 return dict(answer.json())
         raise Transient(f"it answered {self.client.scrub(answer.text)[:100]!r}", True)
 
-    def read(self, url: str) -> dict[str, Result]:
+    def read(self, url: str, result: Callable[[Body], Result]) -> dict[str, Result]:
         """A file that is not there yet has no results, and a damaged line costs only its own."""
         found = {}
         with suppress(NotFound):
             for line in self.send("GET", url).content.splitlines():
                 with suppress(ValueError, KeyError, TypeError, AttributeError):
                     content = json.loads(line)
-                    found[content["custom_id"]] = self.result(content)
+                    found[content["custom_id"]] = result(content)
         return found
 
     def listed(self, after: str, since: float) -> Iterator[Body]:
@@ -123,26 +124,12 @@ class Service(ABC):
     def cancel(self, remote: str) -> None:
         self.send("POST", f"{self.base}{self.path}/{remote}/cancel")
 
-    @abstractmethod
-    def prepare(self, token: str, bodies: Mapping[str, Body]) -> Body:
-        """What `start` takes for these requests, by name. Nothing here can be billed."""
-
-    @abstractmethod
-    def candidates(self, token: str, size: int, since: float) -> list[str]:
-        """The batches that may be the one whose id never reached us."""
-
-    @abstractmethod
-    def ending(self, remote: str) -> Ending | None:
-        """None while it runs."""
-
-    @abstractmethod
-    def result(self, line: Body) -> Result: ...
-
 
 class OpenAI(Service):
     host, path, kept, labels = "https://api.openai.com/v1", "/batches", 30, True
 
     def prepare(self, token: str, bodies: Mapping[str, Body]) -> Body:
+        """What `start` takes for these requests, by name. Nothing here can be billed."""
         endpoint = "/v1/chat/completions"
         lines = (
             json.dumps({"custom_id": name, "method": "POST", "url": endpoint, "body": body})
@@ -154,16 +141,18 @@ class OpenAI(Service):
         return batch | {"metadata": {"llmgames": token}}
 
     def candidates(self, token: str, size: int, since: float) -> list[str]:
+        """The batches that may be the one whose id never reached us."""
         listed = self.listed("after", since)
         return [batch["id"] for batch in listed if part(batch, "metadata", "llmgames") == token]
 
     def ending(self, remote: str) -> Ending | None:
+        """None while it runs."""
         batch = self.ask("GET", f"{self.base}{self.path}/{remote}", "status")
         status, results = batch["status"], dict[str, Result]()
         if status not in ("completed", "expired", "cancelled", "failed"):
             return None
         for file in filter(None, (batch.get("output_file_id"), batch.get("error_file_id"))):
-            results |= self.read(f"{self.base}/files/{file}/content")
+            results |= self.read(f"{self.base}/files/{file}/content", self.result)
         counts = batch.get("request_counts") or {}
         replies = sum(result.status == 200 for result in results.values())
         whole = replies == counts.get("completed")
@@ -203,7 +192,7 @@ class Anthropic(Service):
         # The key goes to no other host.
         url = url if url.startswith(f"{self.base}/") else f"{self.base}{self.path}/{remote}/results"
         cancelled = batch.get("cancel_initiated_at") or part(batch, "request_counts", "canceled")
-        return Ending(self.read(url), cancelled=bool(cancelled))
+        return Ending(self.read(url, self.result), cancelled=bool(cancelled))
 
     def result(self, line: Body) -> Result:
         result = line["result"]
@@ -213,7 +202,10 @@ class Anthropic(Service):
         return Result(ANTHROPIC_ERRORS.get(kind), result)
 
 
-def service(client: Client) -> Service:
+Provider = OpenAI | Anthropic
+
+
+def service(client: Client) -> Provider:
     if (share := client.tariff.batch_share) is None:
         raise CollectionError(
             "Batches work for OpenAI and Anthropic, at no special service tier. Collect "

@@ -144,10 +144,7 @@ class Client:
             settings["response_format"] = {"type": "json_schema", "json_schema": schema}
         if sent.get("prefill") is not None and not self.model.local:
             # For vLLM and SGLang.
-            flags = {
-                "continue_final_message": True,
-                "add_generation_prompt": False,
-            }
+            flags = {"continue_final_message": True, "add_generation_prompt": False}
             settings["extra_body"] = settings.get("extra_body", {}) | flags
         return deepcopy(settings)  # litellm edits schemas in place
 
@@ -181,11 +178,13 @@ class Client:
         """
         model, local, messages = self.model, self.local, messages_of(sent)
         if local:  # Ollama would drop or cut messages in silence
-            local.check(model, sent["prefill"] is not None)
+            if sent["prefill"] is not None and not local.prefills:
+                raise CollectionError(
+                    f'The template of {model.name} allows no prefill. Set logprobs = "reply" for it.'
+                )
             room = (model.context or 0) - model.adapted(sent["settings"])["max_tokens"]
             self._check_fits(await local.count_tokens(messages, room), sent, where)
         limit, heard = model.timeout * (2 if self.flex else 1), dict[str, Any]()
-        extras: dict[str, Any] = {"extra_headers": self._headers} if self._headers else {}
 
         def listen(call: dict[str, Any]) -> None:
             heard.update(call)
@@ -199,19 +198,18 @@ class Client:
                 response = await litellm.acompletion(
                     model=f"openai/{local.tag}" if local else model.id,
                     messages=messages,
-                    api_base=local.api_base if local else self._address,
+                    api_base=f"{local.address}/v1" if local else self._address,
                     api_key=self._key,
                     timeout=limit + 1,
                     max_retries=0,
                     num_retries=0,
                     logger_fn=listen,
-                    **extras,
+                    extra_headers=self._headers or None,
                     **self._settings(sent),
                 )
         except TimeoutError:
-            fault: Exception = Transient(
-                f"no whole reply within timeout={limit:g} seconds", True, timed_out=True
-            )
+            said = f"no whole reply within timeout={limit:g} seconds"
+            fault: Exception = Transient(said, billed=True, status=408)
         except Exception as error:
             fault = self._failure(error, where)
         else:

@@ -34,7 +34,7 @@ CAP_REACHED = "max_tokens or model output limit was reached"
 TOO_LONG = re.compile("ContextWindowExceededError|context_length_exceeded|prompt is too long")
 FLAGGED = re.compile(r"invalid_prompt|Invalid prompt: ")
 RETRY_DELAY = re.compile(r"retryDelay\W+([\d.]+)s")
-UNBILLED = (502, 503, 529)
+BUSY = (429, 502, 503, 529)  # the provider has no room now, and does not charge
 
 
 @dataclass
@@ -44,10 +44,12 @@ class Transient(Exception):
     reason: str
     billed: bool  # the provider may have charged for it
     tokens: Mapping[str, Any] | None = None  # what it says that it used
-    rate_limited: bool = False
+    status: int | None = None  # as in HTTP, where 408 is a timeout
     retry_after: float | None = None
-    timed_out: bool = False
-    busy: bool = False  # the provider answered that it has no room now
+
+    @property
+    def busy(self) -> bool:
+        return self.status in BUSY
 
     def __str__(self) -> str:
         return self.reason
@@ -79,6 +81,13 @@ class Blocked(Exception):
 
     finish: str = "content_filter"
     category: str | None = None  # in the provider's words
+
+    @property
+    def reply(self) -> dict[str, Any]:
+        unknown = dict.fromkeys(("served", "reasoning", "logprobs", "cost"))
+        tokens = dict.fromkeys(("input", "output", "reasoning"))
+        category = {"category": self.category} if self.category else {}
+        return unknown | {"text": "", "finish": self.finish, "tokens": tokens} | category
 
 
 def failure(
@@ -113,8 +122,7 @@ def failure(
     if status in (400, 413, 422):
         cure = "Lower its `top_logprobs`" if "top_logprobs" in details else "Check its settings"
         return TurnedAway(f"{name} refused a request in {where}. {cure}. ({said})")
-    busy, pause = status in (429, *UNBILLED), retry_after(headers or {}, details)
-    return Transient(said, not busy, None, status == 429, pause, status == 408, busy)
+    return Transient(said, status not in BUSY, None, status, retry_after(headers or {}, details))
 
 
 def retry_after(headers: Mapping[str, str], details: str) -> float | None:

@@ -16,6 +16,7 @@ def entries() -> dict[str, dict[str, Any]]:
     return dict(json.loads(path.read_bytes()))
 
 
+@cache
 def listing(id: str) -> Mapping[str, Any]:
     """Empty for a model that the map lacks."""
     route, _, rest = id.partition("/")

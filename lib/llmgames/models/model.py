@@ -198,10 +198,8 @@ class Model(BaseModel):
 def local_weights(id: str, given: dict[str, Any]) -> dict[str, Any]:
     """A GGUF goes by its file's name, wherever it lies. Its hash, or a pulled model's, is the revision."""
     if id.startswith(weights.PULLED):
-        return {
-            "revision": given.get("revision")
-            or weights.pulled_digest(id.removeprefix(weights.PULLED))
-        }
+        name = id.removeprefix(weights.PULLED)
+        return {"revision": given.get("revision") or weights.pulled_digest(name)}
     if not id.startswith(weights.GGUF):
         return {}
     source = given.get("weights") or id.removeprefix(weights.GGUF)

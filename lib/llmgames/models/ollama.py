@@ -1,5 +1,6 @@
 """A private Ollama server for one local model."""
 
+import asyncio
 import os
 import re
 import shutil
@@ -12,6 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import httpx
 from filelock import FileLock
@@ -19,7 +21,7 @@ from filelock import FileLock
 from ..errors import CollectionError
 from . import weights
 from .model import Model
-from .recipes import CHATML, recipe
+from .recipes import CHATML, Recipe, from_safetensors, link, recipe, store
 
 SLOTS = 4
 NO_SAFETENSORS = 0, 34, 1  # the first Ollama that cannot import them
@@ -32,30 +34,25 @@ import os; os._exit(server.wait())"""
 
 @dataclass(frozen=True)
 class LocalServer:
-    api_base: str
+    address: str
     tag: str
     served: str
     versions: dict[str, str]
     prefills: bool  # whether its template leaves a last assistant message open
-
-    def check(self, model: Model, prefilled: bool) -> None:
-        if prefilled and not self.prefills:
-            raise CollectionError(
-                f'The template of {model.name} allows no prefill. Set logprobs = "reply" for it.'
-            )
 
     async def count_tokens(self, messages: list[dict[str, str]], room: int) -> int:
         """A prompt's tokens, at most. If its bytes do not fit the `room`, the server counts them."""
         most = sum(len(each["content"].encode(errors="replace")) + 8 for each in messages)
         if most <= room:
             return most
-        request = {"model": self.tag, "messages": messages, "stream": False, "truncate": False}
-        request["options"] = {"num_predict": 1}
-        async with httpx.AsyncClient(timeout=3600, trust_env=False) as client:
-            answer = await client.post(
-                f"{self.api_base.removesuffix('/v1')}/api/chat", json=request
-            )
-        return int(answer.json().get("prompt_eval_count") or most)  # it refuses what is too long
+        answer = await asyncio.to_thread(chat, self.address, self.tag, messages, truncate=False)
+        return int(answer.get("prompt_eval_count") or most)  # it refuses what is too long
+
+
+def chat(address: str, tag: str, messages: list[dict[str, str]], **options: bool) -> Any:
+    request = {"model": tag, "messages": messages, "stream": False, "options": {"num_predict": 1}}
+    url = f"{address}/api/chat"
+    return httpx.post(url, json=request | options, timeout=3600, trust_env=False).json()
 
 
 def program() -> str:
@@ -68,15 +65,15 @@ def program() -> str:
     return found
 
 
+def command(port: int, *words: str) -> subprocess.CompletedProcess[str]:
+    environment = os.environ | {"OLLAMA_HOST": f"127.0.0.1:{port}", "OLLAMA_MODELS": str(store())}
+    return subprocess.run([program(), *words], env=environment, capture_output=True, text=True)
+
+
 def version() -> str:
     """Of the program itself, whatever server may be running."""
-    environment = os.environ | {"OLLAMA_HOST": f"127.0.0.1:{free_port()}"}
-    done = subprocess.run([program(), "--version"], env=environment, capture_output=True, text=True)
+    done = command(free_port(), "--version")
     return str([*re.findall(r"\d+\.\d+\.\d+", done.stdout + done.stderr), "0.0.0"][0])
-
-
-def store() -> Path:
-    return weights.cache() / "ollama"
 
 
 def check(model: Model) -> None:
@@ -85,11 +82,8 @@ def check(model: Model) -> None:
     if not model.id.startswith("local/") or tuple(map(int, found.split("."))) < NO_SAFETENSORS:
         return
     with suppress(CollectionError, OSError):
-        if (
-            store()
-            .joinpath("manifests", *weights.REGISTRY, recipe(model, download=False).tag)
-            .is_dir()
-        ):
+        tag = from_safetensors(model, download=False).tag
+        if store().joinpath("manifests", *weights.REGISTRY, tag).is_dir():
             return
     raise CollectionError(
         f"Ollama {found} cannot import the safetensors of {model.name}. Either name a GGUF file or "
@@ -100,55 +94,37 @@ def check(model: Model) -> None:
 
 @contextmanager
 def serve(model: Model) -> Iterator[LocalServer]:
-    ollama, found = program(), recipe(model)
+    found, port = recipe(model), free_port()
     store().mkdir(parents=True, exist_ok=True)
-    with server(ollama, store(), model.context) as environment:
-
-        def command(*arguments: str) -> subprocess.CompletedProcess[str]:
-            return subprocess.run(
-                [ollama, *arguments], env=environment, capture_output=True, text=True
-            )
-
-        with FileLock(store() / "import.lock"), tempfile.TemporaryDirectory(dir=store()) as folder:
-            source = (
-                found.lay_out(Path(folder), store())
-                if model.id.startswith(weights.PULLED)
-                else None
-            )
-            if command("show", found.tag).returncode:
-                print(f"Importing {model.name} into Ollama, once.", file=sys.stderr)
-                source = source or found.lay_out(Path(folder), store())
-                (file := Path(folder, "Modelfile")).write_text(
-                    f"FROM {source}\n{found.modelfile}", "utf-8"
-                )
-                flags = ["-q", found.quantisation] if found.quantisation else []
-                if (done := command("create", found.tag, "-f", str(file), *flags)).returncode:
-                    reason = done.stderr.rpartition("Error:")[2].strip()[-300:]
-                    raise CollectionError(
-                        f"Ollama could not import {model.name}: {reason}. Serve it yourself and give its api_base."
-                    )
-        address = f"http://{environment['OLLAMA_HOST']}"
+    with server(port, model.context):
+        with FileLock(store() / "import.lock"):
+            if command(port, "show", found.tag).returncode:
+                create(port, found, model)
+        address = f"http://127.0.0.1:{port}"
         prefills = CHATML in found.modelfile or leaves_open(address, found.tag, model)
-        yield LocalServer(
-            f"{address}/v1",
-            found.tag,
-            found.served,
-            {"ollama": version()},
-            prefills,
+        yield LocalServer(address, found.tag, found.served, {"ollama": version()}, prefills)
+
+
+def create(port: int, found: Recipe, model: Model) -> None:
+    print(f"Importing {model.name} into Ollama, once.", file=sys.stderr)
+    with tempfile.TemporaryDirectory(dir=store()) as folder:
+        for file in found.files:  # Ollama refuses the cache's symbolic links
+            link(file.resolve(), Path(folder, file.name), shutil.copyfile)
+        modelfile = Path(folder, "Modelfile")
+        modelfile.write_text(f"FROM {found.base}\n{found.modelfile}", "utf-8")
+        flags = ["-q", found.quantisation] if found.quantisation else []
+        done = command(port, "create", found.tag, "-f", str(modelfile), *flags)
+    if done.returncode:
+        reason = done.stderr.rpartition("Error:")[2].strip()[-300:]
+        raise CollectionError(
+            f"Ollama could not import {model.name}: {reason}. Serve it yourself and give its api_base."
         )
 
 
 def leaves_open(address: str, tag: str, model: Model) -> bool:
     """Whether a model's own template can be prefilled. With no template it would see no roles."""
     messages = [{"role": "user", "content": "ASKED"}, {"role": "assistant", "content": "BEGUN"}]
-    request = {
-        "model": tag,
-        "messages": messages,
-        "stream": False,
-        "_debug_render_only": True,
-        "options": {"num_predict": 1},
-    }
-    answer = httpx.post(f"{address}/api/chat", json=request, timeout=600, trust_env=False).json()
+    answer = chat(address, tag, messages, _debug_render_only=True)
     rendered = (answer.get("_debug_info") or {}).get("rendered_template")
     if "error" in answer or (rendered and not re.sub(r"ASKED|BEGUN|\s", "", rendered)):
         fault = answer.get("error", "it knows no chat template for it")
@@ -165,11 +141,10 @@ def free_port() -> int:
 
 
 @contextmanager
-def server(ollama: str, store: Path, context: int | None) -> Iterator[dict[str, str]]:
-    port = free_port()
+def server(port: int, context: int | None) -> Iterator[None]:
     environment = os.environ | {
         "OLLAMA_HOST": f"127.0.0.1:{port}",
-        "OLLAMA_MODELS": str(store),
+        "OLLAMA_MODELS": str(store()),
         "OLLAMA_NO_CLOUD": "1",
         "OLLAMA_GO_TEMPLATE": "1",  # else a newer Ollama may prefer the model's own to ours
         "OLLAMA_NOPRUNE": "1",
@@ -177,10 +152,9 @@ def server(ollama: str, store: Path, context: int | None) -> Iterator[dict[str, 
         "OLLAMA_NUM_PARALLEL": str(SLOTS),
         "OLLAMA_KEEP_ALIVE": "-1",
     }
-    with (store / "server.log").open("wb") as output:
-        command = [sys.executable, "-c", WATCHDOG, ollama, "serve"]
+    with (store() / "server.log").open("wb") as output:
         process = subprocess.Popen(
-            command,
+            [sys.executable, "-c", WATCHDOG, program(), "serve"],
             env=environment,
             stdin=subprocess.PIPE,
             stdout=output,
@@ -191,9 +165,9 @@ def server(ollama: str, store: Path, context: int | None) -> Iterator[dict[str, 
         deadline = time.monotonic() + 60
         while not listening(port):
             if process.poll() is not None or time.monotonic() > deadline:
-                raise CollectionError(f"Ollama did not start. See {store / 'server.log'}.")
+                raise CollectionError(f"Ollama did not start. See {output.name}.")
             time.sleep(0.1)
-        yield environment
+        yield
     finally:
         process.communicate()
 

@@ -4,10 +4,12 @@ import json
 import mmap
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
+
+from filelock import FileLock
 
 from ..errors import CollectionError
 from . import weights
@@ -21,94 +23,73 @@ TEMPLATE = """{{- range $i, $m := .Messages }}<|im_start|>{{ .Role }}
 {{ end }}{{ end }}"""
 CHATML = f'TEMPLATE """{TEMPLATE}"""\nPARAMETER stop <|im_end|>\n'
 SAMPLER = "PARAMETER top_k 0\nPARAMETER top_p 1\nPARAMETER repeat_penalty 1\n"
-NO_OTHER_SAMPLER = (
-    "PARAMETER min_p 0\nPARAMETER presence_penalty 0\nPARAMETER frequency_penalty 0\n"
-)
 
 
 @dataclass(frozen=True)
 class Recipe:
     served: str
-    modelfile: str  # all but its FROM line
-    # Given a scratch folder and the store; returns what follows FROM.
-    lay_out: Callable[[Path, Path], str]
+    base: str  # what follows FROM
+    modelfile: str  # all but that line
     quantisation: str = ""
+    files: Sequence[Path] = ()  # that must stand beside the Modelfile
 
     @property
     def tag(self) -> str:
-        return (
-            "llmgames-"
-            + sha256(f"{self.served} {self.quantisation} {self.modelfile}".encode()).hexdigest()[
-                :16
-            ]
-        )
+        return "llmgames-" + short_hash(f"{self.served} {self.quantisation} {self.modelfile}")
 
 
-def recipe(model: Model, download: bool = True) -> Recipe:
+def short_hash(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:16]
+
+
+def store() -> Path:
+    return weights.cache() / "ollama"
+
+
+def recipe(model: Model) -> Recipe:
     if model.id.startswith(weights.PULLED):
         return from_store(model)
-    return (
-        from_gguf(model) if model.id.startswith(weights.GGUF) else from_safetensors(model, download)
-    )
+    return from_gguf(model) if model.id.startswith(weights.GGUF) else from_safetensors(model)
 
 
-def from_safetensors(model: Model, download: bool) -> Recipe:
+def from_safetensors(model: Model, download: bool = True) -> Recipe:
     repo, _, quantisation = model.id.removeprefix("local/").partition(":")
     folder = weights.safetensors(repo, model.revision, download)
-    files = [folder / "tokenizer_config.json", folder / "chat_template.jinja"]
-    chatml = any(file.is_file() and "<|im_start|>" in file.read_text("utf-8") for file in files)
-
-    def lay_out(scratch: Path, store: Path) -> str:
-        # Ollama refuses the cache's symbolic links.
-        for file in filter(Path.is_file, folder.iterdir()):
-            link(file.resolve(), scratch / file.name, shutil.copyfile)
-        return "."
-
+    files = [file for file in folder.iterdir() if file.is_file()]
+    templates = [f for f in files if f.name in ("tokenizer_config.json", "chat_template.jinja")]
+    chatml = any("<|im_start|>" in file.read_text("utf-8") for file in templates)
     modelfile = CHATML * chatml + SAMPLER + threads()
-    return Recipe(f"{repo}@{folder.name}", modelfile, lay_out, quantisation)
+    return Recipe(f"{repo}@{folder.name}", ".", modelfile, quantisation, files)
 
 
 def from_gguf(model: Model) -> Recipe:
     source = model.weights or model.id.removeprefix(weights.GGUF)
-    file = weights.gguf_file(source, download=False) or weights.gguf_file(source, download=True)
+    file = weights.gguf_file(source, download=True)
     served = checked(model, weights.gguf_hash(source))
-    return Recipe(
-        served,
-        settings(model, file),
-        lambda scratch, store: json.dumps(str(file), ensure_ascii=False),
-    )
+    return Recipe(served, json.dumps(str(file), ensure_ascii=False), settings(model, file))
 
 
 def from_store(model: Model) -> Recipe:
     """Its files are linked into our store, so the user's own is only read."""
     name = model.id.removeprefix(weights.PULLED)
-    served = checked(model, weights.pulled_digest(name, model.revision))
-    theirs, manifest = weights.manifest(name, model.revision) or (Path(), Path())
+    theirs, manifest = weights.pulled(name, model.revision)
+    served = checked(model, weights.file_hash(manifest))
     listed = json.loads(manifest.read_text("utf-8"))
-    blobs = {
-        layer["digest"].replace(":", "-"): layer["mediaType"]
-        for layer in filter(None, [listed.get("config"), *(listed.get("layers") or ())])
-    }
-    files = [theirs / "blobs" / blob for blob, kind in blobs.items() if kind.endswith(".model")]
-    if not files:
-        raise CollectionError(
-            f"{name} has no weights on this machine. Name a model that runs here."
-        )
-
-    def lay_out(scratch: Path, store: Path) -> str:
-        for blob in blobs:
-            (store / "blobs").mkdir(exist_ok=True)
-            if not (store / "blobs" / blob).exists():
-                (store / "blobs" / blob).unlink(missing_ok=True)
-                link((theirs / "blobs" / blob).resolve(), store / "blobs" / blob, os.symlink)
-        base = store.joinpath(
-            "manifests", *weights.REGISTRY, f"pulled-{sha256(served.encode()).hexdigest()[:16]}"
-        )
-        base.mkdir(parents=True, exist_ok=True)
+    layers = filter(None, [listed.get("config"), *(listed.get("layers") or ())])
+    kinds = {weights.blob(theirs, layer): layer["mediaType"] for layer in layers}
+    ggufs = [blob for blob, kind in kinds.items() if kind.endswith(".model")]
+    if not ggufs:
+        raise CollectionError(f"{name} has no weights on this machine. Name one that runs here.")
+    base = store().joinpath("manifests", *weights.REGISTRY, f"pulled-{short_hash(served)}")
+    base.mkdir(parents=True, exist_ok=True)
+    (store() / "blobs").mkdir(exist_ok=True)
+    with FileLock(store() / "import.lock"):
+        for blob in kinds:
+            if not (ours := store() / "blobs" / blob.name).exists():
+                ours.unlink(missing_ok=True)
+                link(blob.resolve(), ours, os.symlink)
         shutil.copyfile(manifest, base / "latest")
-        return base.name
-
-    return Recipe(served, settings(model, files[0]), lay_out)
+    return Recipe(served, base.name, settings(model, ggufs[0]))
 
 
 def checked(model: Model, found: str) -> str:
@@ -120,14 +101,11 @@ def checked(model: Model, found: str) -> str:
     return f"{model.id.partition('/')[2]}@{found}"
 
 
-def settings(model: Model, gguf: Path | None) -> str:
-    return (
-        CHATML * uses_chatml(gguf or Path())
-        + SAMPLER
-        + NO_OTHER_SAMPLER
-        + f"PARAMETER num_ctx {model.context}\n"
-        + threads()
-    )
+def settings(model: Model, gguf: Path) -> str:
+    """A GGUF may bring samplers of its own, so more are turned off."""
+    others = "PARAMETER min_p 0\nPARAMETER presence_penalty 0\nPARAMETER frequency_penalty 0\n"
+    context = f"PARAMETER num_ctx {model.context}\n"
+    return CHATML * uses_chatml(gguf) + SAMPLER + others + context + threads()
 
 
 def uses_chatml(gguf: Path) -> bool:

@@ -20,13 +20,6 @@ ANTHROPIC_FINISHES |= {
 }
 
 
-def blank(outcome: Blocked) -> dict[str, Any]:
-    unknown = dict.fromkeys(("served", "reasoning", "logprobs", "cost"))
-    tokens = dict.fromkeys(("input", "output", "reasoning"))
-    category = {"category": outcome.category} if outcome.category else {}
-    return unknown | {"text": "", "finish": outcome.finish, "tokens": tokens} | category
-
-
 def read(
     response: Any, sent: Mapping[str, Any], name: str, scrub: Callable[[str], str]
 ) -> dict[str, Any]:

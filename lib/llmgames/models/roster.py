@@ -29,9 +29,7 @@ def read_roster(path: Path) -> dict[str, Model]:
     if isinstance(tables.get("checked"), date):  # the day of its facts
         del tables["checked"]
     for name, table in tables.items():
-        settings: dict[str, Any] = (
-            {k.strip().lower(): v for k, v in table.items()} if isinstance(table, dict) else {}
-        )
+        settings = tidied(table) if isinstance(table, dict) else {}
         if "id" not in settings:
             raise InputError(
                 f'{path}: [{name}] needs a line like id = "openai/gpt-4o-mini". If its name holds '
@@ -39,17 +37,11 @@ def read_roster(path: Path) -> dict[str, Model]:
             )
         if len(settings) < len(table) or name.strip().casefold() in map(str.casefold, roster):
             raise InputError(f"{path}: [{name}] or one of its settings is there twice. Keep one.")
-        settings = {k: v.strip() if isinstance(v, str) else v for k, v in settings.items()}
-        for key in settings.keys() & {"answer", "temperature", "logprobs", "structure"}:
-            settings[key] = (
-                settings[key].lower() if isinstance(settings[key], str) else settings[key]
-            )
         settings.setdefault("name", name.strip())
         if str(settings["id"]).startswith(weights.GGUF):  # a path starts at the compendium
-            file = path.parent.parent / (
-                settings.get("weights") or settings["id"].removeprefix(weights.GGUF)
-            )
-            settings |= {"weights": str(file)} if file.is_file() else {}
+            source = settings.get("weights") or settings["id"].removeprefix(weights.GGUF)
+            if (file := path.parent.parent / source).is_file():
+                settings["weights"] = str(file)
         try:
             roster[name.strip()] = Model(**settings)
         except InputError as error:
@@ -57,14 +49,22 @@ def read_roster(path: Path) -> dict[str, Model]:
     return roster
 
 
+def tidied(table: dict[str, Any]) -> dict[str, Any]:
+    """Without stray spaces, and in small letters wherever capitals mean nothing."""
+    settings = {key.strip().lower(): value for key, value in table.items()}
+    for key, value in settings.items():
+        if isinstance(value, str):
+            keyword = key in ("answer", "temperature", "logprobs", "structure")
+            settings[key] = value.strip().lower() if keyword else value.strip()
+    return settings
+
+
 def look_up(name: str, path: Path) -> Model:
     """A roster model in any letter case; a GGUF file; a model that Ollama has; or any litellm id."""
     roster = read_roster(path)
-    for key, model in roster.items():
-        if key.casefold() == name.strip().casefold():
-            return model
-    for model in (model for model in roster.values() if model.id == name):
-        return model
+    named = [model for key, model in roster.items() if key.casefold() == name.strip().casefold()]
+    if found := named or [model for model in roster.values() if model.id == name]:
+        return found[0]
     if name.lower().endswith(".gguf"):
         return Model(weights.GGUF + name.removeprefix(weights.GGUF))
     pulled = re.sub("^ollama(_chat)?/", "", name)

@@ -5,6 +5,7 @@ import json
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from ..errors import CollectionError, InputError
 
@@ -30,16 +31,12 @@ def manifest(name: str, revision: str | None = None) -> tuple[Path, Path] | None
     """
     *owner, last = name.split("/")
     model, _, tag = last.partition(":")
-    whole: list[str] = [*REGISTRY[: max(0, 2 - len(owner))], *owner, model, tag or "latest"]
-    host, parts = whole[0], whole[1:]
+    host, *parts = [*REGISTRY[: max(0, 2 - len(owner))], *owner, model, tag or "latest"]
     new_host = "ollama.com" if host == REGISTRY[0] else host.replace(":", "%3A")
+    places = Path("manifests-v2", new_host, *parts), Path("manifests", host, *parts)
     stores = [own] if (own := os.environ.get("OLLAMA_MODELS")) else STORES
-    for store in (Path(each).expanduser() for each in stores if ".." not in whole):
-        places = (
-            Path(store, "manifests-v2", new_host, *parts),
-            Path(store, "manifests", host, *parts),
-        )
-        found = [runnable(store, path) for path in places if os.path.isfile(path)]
+    for store in (Path(each).expanduser() for each in stores if ".." not in (host, *parts)):
+        found = [runnable(store, store / at) for at in places if os.path.isfile(store / at)]
         if found:
             return store, max(found, key=lambda path: file_hash(path).startswith(revision or ""))
     return None
@@ -48,10 +45,13 @@ def manifest(name: str, revision: str | None = None) -> tuple[Path, Path] | None
 def runnable(store: Path, path: Path) -> Path:
     """A tag may name a list of manifests, one for each runner. Ours is the first GGUF at hand."""
     for each in json.loads(path.read_bytes()).get("manifests") or ():
-        child = store / "blobs" / str(each["digest"]).replace(":", "-")
-        if each.get("format", "gguf") == "gguf" and child.is_file():
-            return child
+        if each.get("format", "gguf") == "gguf" and blob(store, each).is_file():
+            return blob(store, each)
     return path
+
+
+def blob(store: Path, entry: dict[str, Any]) -> Path:
+    return store / "blobs" / str(entry["digest"]).replace(":", "-")
 
 
 def file_hash(path: Path) -> str:
@@ -59,40 +59,45 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def pulled_digest(name: str, revision: str | None = None) -> str:
+def pulled(name: str, revision: str | None) -> tuple[Path, Path]:
     if (found := manifest(name, revision)) is None:
         raise InputError(
             f"Ollama has no model {name}. Run `ollama pull {name}`, or set OLLAMA_MODELS to its "
             "store. To replay without it, give its `revision` in the roster."
         )
-    return file_hash(found[1])
+    return found
 
 
-def gguf_file(source: str, download: bool) -> Path | None:
-    """A path, or `ORG/REPO/FILE.gguf` on Hugging Face."""
+def pulled_digest(name: str, revision: str | None = None) -> str:
+    return file_hash(pulled(name, revision)[1])
+
+
+def gguf_file(source: str, download: bool) -> Path:
+    """A path, or `ORG/REPO/FILE.gguf` on Hugging Face. A copy that is at hand is never replaced."""
     if (path := Path(source).expanduser()).is_file():
         return path.resolve()
-    parts = source.split("/", 2)
-    if len(parts) < 3 or source.startswith((".", "/", "~")):
+    if source.count("/") < 2 or source.startswith((".", "/", "~")):
         raise InputError(
             f"There is no file {source}. Give a path, or ORG/REPO/FILE.gguf on Hugging Face."
         )
     from huggingface_hub import hf_hub_download
 
-    with suppress(OSError, ValueError):
-        return Path(
-            hf_hub_download("/".join(parts[:2]), parts[2], local_files_only=not download)
-        ).resolve()
-    if download:
-        raise CollectionError(
-            f"Could not download {source} from Hugging Face. Check the name and the network."
-        )
-    return None
+    owner, repo, file = source.split("/", 2)
+    for offline in True, not download:
+        with suppress(OSError, ValueError):
+            return Path(
+                hf_hub_download(f"{owner}/{repo}", file, local_files_only=offline)
+            ).resolve()
+    raise CollectionError(
+        f"Could not download {source} from Hugging Face. Check the name and the network."
+    )
 
 
 def gguf_hash(source: str) -> str:
     """Hashing takes seconds, so the result is kept until the file changes."""
-    if (path := gguf_file(source, download=False)) is None:
+    try:
+        path = gguf_file(source, download=False)
+    except CollectionError:
         from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
         owner, repo, file = source.split("/", 2)
@@ -115,20 +120,13 @@ def safetensors(repo: str, revision: str | None, download: bool = True) -> Path:
     from huggingface_hub import snapshot_download
     from huggingface_hub.errors import HfHubHTTPError
 
-    def fetch(revision: str | None) -> Path:
-        wanted = {
-            "allow_patterns": ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"],
-            "ignore_patterns": "*/*",
-        }
-        return Path(
-            snapshot_download(repo, revision=revision, local_files_only=not download, **wanted)
-        )
-
+    kinds = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"]
+    wanted = {"allow_patterns": kinds, "ignore_patterns": "*/*", "local_files_only": not download}
     try:
-        return fetch(revision)
+        return Path(snapshot_download(repo, revision=revision, **wanted))
     except (HfHubHTTPError, OSError, ValueError) as error:
         with suppress(HfHubHTTPError, OSError, ValueError):  # a mirror may hold only the head
-            if revision and (head := fetch(None)).name == revision:
+            if revision and (head := Path(snapshot_download(repo, **wanted))).name == revision:
                 return head
         raise CollectionError(
             f"Could not download {repo} from Hugging Face ({type(error).__name__}). Check the "

@@ -10,9 +10,9 @@ from tqdm import tqdm
 
 from ..collect.account import Account
 from ..collect.budget import money
+from ..collect.buyer import SetAside
 from ..collect.collector import Collector, Servers, admitted
 from ..collect.pending import write_durably
-from ..errors import CollectionError
 from ..play import keys, settled
 from ..play.match import Job, models_in
 from .evidence import REWORDED, rivals_in
@@ -106,9 +106,7 @@ class Settler:
         collector = Collector(jobs_in(owing), self.account, self.clients)
         try:
             collector.run(self.servers, self._show)
-        except CollectionError as error:
-            if collector.failures or not collector.setbacks:
-                raise
+        except SetAside as error:
             test.aside = str(error)  # some of its calls keep failing; other claims can go on
 
     def _jobs(self, tests: Sequence[QueuedTest]) -> list[Job]:
