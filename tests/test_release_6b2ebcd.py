@@ -43,6 +43,7 @@ def test_todays_notebooks_ask_a_users_model_for_its_keys(compendium, server):
     folder, server.answer = compendium, by_seed
     with (folder / "data/models.toml").open("a") as roster:
         roster.write(f'[mine]\nid = "openai/mine"\napi_base = "{server.url}/v1"\n')
+        roster.write("most_unusable = 1\n")  # it answers Stag or Hare in every game
     released = STORED.with_name("release_0a0d5b7") / "compendium/notebooks/own.ipynb"
     shutil.copy(released, folder / "notebooks/template.ipynb")  # today's asks in other words
     notebooks = [*(f"0{number}" for number in range(1, 9)), "11", "template"]

@@ -45,7 +45,7 @@ def test_eight_planted_models_come_out_of_the_first_studys_notebooks(compendium,
     server.answer = planted
     for name, size in DEPTHS.items():
         enrol(compendium, server, name, extra=f'family = "planted"\nsize = {size}')
-    enrol(compendium, server, "silent", extra='temperature = "ignored"')
+    enrol(compendium, server, "silent", extra='temperature = "ignored"\nmost_unusable = 1')
     chosen = ["00", "01", "02", "03", "04", "--models", ",".join([*DEPTHS, "silent"])]
     succeeds(compendium, "collect", *chosen, "-p", "trials=1")
     sent = len(server.seen)
@@ -84,7 +84,7 @@ def test_eight_planted_models_come_out_of_the_first_studys_notebooks(compendium,
 @pytest.mark.slow
 def test_sampled_models_run_through_the_second_study_and_the_findings(compendium, server):
     server.answer = planted
-    enrol(compendium, server, "depth-3", "silent")
+    enrol(compendium, server, "depth-3", "silent", extra="most_unusable = 1")
     chosen = ["--models", "depth-3,silent", "-p", "rounds=3"]
     succeeds(compendium, "collect", "05", "06", "08", *chosen, "-p", "trials=1")
     succeeds(compendium, "collect", "05", *chosen, "-p", "trials=4")
@@ -102,7 +102,7 @@ def test_sampled_models_run_through_the_second_study_and_the_findings(compendium
 
 
 def test_prompts_in_the_first_studys_form_run_from_a_folder(compendium, server, tmp_path):
-    enrol(compendium, server, "mine")
+    enrol(compendium, server, "mine", extra="most_unusable = 1")  # 17 is no guess from 1250 up
     (folder := tmp_path / "theirs").mkdir()
     (folder / "depth_beauty.txt").write_text(
         "```\n\n--- SYSTEM\nThey are level {COMPETITION_DEPTH}.\n--- USER\n{N_PARTICIPANTS} of you pick "
