@@ -20,7 +20,7 @@ from ..games.round import Entry
 from ..games.rules import simultaneous
 from ..labelling import labelled, own, run_name
 from .lineup import Lineup
-from .match import SENT, Match
+from .match import SENT, Match, without_gc
 from .seats import Decision, Player, identity
 
 OURS, SCRIPTED = "recorded here", "scripted control"
@@ -64,6 +64,7 @@ def rows_in(match: Match, number: int) -> Iterator[Row]:
             yield Row(number, match, meeting, entry, payoff, subject, player, stage, decision)
 
 
+@without_gc()
 def tabulate(design: Design, matches: Sequence[Match]) -> pd.DataFrame:
     rows = [row for number, match in enumerate(matches, 1) for row in rows_in(match, number)]
     complete = [match.complete for match in matches]
@@ -235,7 +236,7 @@ def report_disputes(design: Design, matches: Sequence[Match]) -> None:
         warnings.warn(
             f"In design {design.name}, today's parser disagrees with {len(disputes)} logged moves. "
             f"Replay follows the moves as played. First: {'; '.join(disputes[:3])}.",
-            stacklevel=5,
+            stacklevel=6,
         )
 
 

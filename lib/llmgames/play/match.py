@@ -1,7 +1,9 @@
 """Matches. Replay and collection both play them by `advance`."""
 
+import gc
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby, product
@@ -128,6 +130,17 @@ Job = list[Match]  # one design, played by one player
 Players = Iterable[str | Player] | str | Player
 
 
+@contextmanager
+def without_gc() -> Iterator[None]:
+    """Replay keeps most of what it makes, and searching that for garbage took a fifth of its time."""
+    with ExitStack() as afterwards:
+        if gc.isenabled():
+            gc.disable()
+            afterwards.callback(gc.enable)
+        yield
+
+
+@without_gc()
 def owed(jobs: Sequence[Job], log: Log) -> Counter[str]:
     """Play every match as far as the log allows, and count the decisions still to make, by model."""
     found = Counter[str]()
