@@ -150,7 +150,9 @@ def test_logs_that_earlier_releases_merged_open_as_they_did_and_say_so(merged, l
         old = [{name: value for name, value in r.items() if name != "wire"} for r in lines]
         file.write_text("".join(json.dumps(record) + "\n" for record in old))
     with pytest.warns(UserWarning, match="different replies.*the first of the two counts"):
-        assert moves_by_trial(lg.run(hunt_design(4), [server.model()], log)) == ["Stag"] * 4
+        table = lg.run(hunt_design(4), [server.model()], log)
+    assert moves_by_trial(table) == ["Stag"] * 4
+    assert table["replies_conflict"].equals(table["trial"] <= 2)
 
 
 @pytest.mark.filterwarnings("error:.*different replies")

@@ -143,6 +143,33 @@ def test_the_replies_alone_still_say_that_they_were_settled(bench):
     same(found, bench.paper([shares("friend")]))
 
 
+@pytest.mark.filterwarnings("ignore:.*different replies")
+@pytest.mark.parametrize("settled", [True, False])
+def test_a_log_of_an_earlier_release_that_is_copied_in_cannot_flip_a_verdict(bench, settled):
+    claims, designs = [shares("rival"), shares("friend")], [design(trials=8)]
+    bench.settle(claims, designs=designs) if settled else bench.collect(designs[0])
+    mine = [{k: v for k, v in each.items() if k != "wire"} for each in records(bench.root)]
+    for file in bench.root.rglob("*.jsonl"):
+        file.unlink()
+    log = bench.root / "data/replies"
+    (log / "mine.jsonl").write_text("".join(json.dumps(each) + "\n" for each in mine))
+    before = bench.paper(claims, designs)
+    assert before["verdict"].tolist() == ["fails", "holds"]
+
+    theirs = [each | {"text": '{"choice": "Share"}', "time": "2001-01-01"} for each in mine]
+    (log / "theirs.jsonl").write_text("".join(json.dumps(each) + "\n" for each in theirs))
+    after = bench.paper(claims, designs)
+    assert after["verdict"].tolist() == [
+        "not testable",
+        "holds",
+    ]  # to friends, both files say Share
+    assert "named spare" in after["note"]["rival"] and pd.isna(after["estimate"]["rival"])
+
+    (log / "spare").mkdir()
+    (log / "theirs.jsonl").rename(log / "spare/theirs.jsonl")
+    same(before, bench.paper(claims, designs))
+
+
 @pytest.mark.parametrize("trials", [2, 80])
 def test_a_new_size_is_refused_once_a_verdict_was_reached(bench, trials):
     claims = [shares("friend"), shares("stranger")]

@@ -29,12 +29,6 @@ from .settled import Settled, full_size, read_settled
 USUAL = Path("data/replies")
 LEDGER = "LLMGAMES_LEDGER"  # names a file that gains each key read, for `package`
 Identity = tuple[str, str | None]  # a model's id and revision
-CONTEST = (
-    "{} and {} hold different replies to the same draws, and only one can count. Move the files "
-    f"that you copied in into a folder named {SPARE}, beside them: their replies are then used "
-    "wherever no other file has one, and none is bought again."
-)
-MEANWHILE = "Until then, the first of the two counts in tables, and no verdict rests on either."
 
 
 class Receipt(NamedTuple):
@@ -155,42 +149,36 @@ class Log:
         self._seen: dict[Path, int] | None = None
         self._file: int | None = None
         self._broken: LogError | None = None
-        self._forget()
+        self._read([])
 
-    def _forget(self) -> None:
+    def load(self) -> "Log":
+        """Read the folder, unless it is as it was at the last reading."""
+        if (sizes := log_files.sizes(self.folder)) != self._seen:
+            self._seen = None  # until all is read
+            self._read(log_files.in_order(sizes))
+            self._seen = sizes
+        self.settled |= read_settled(self.folder)
+        return self
+
+    def _read(self, paths: list[Path]) -> None:
         self.served: dict[Identity, str] = {}
         self.strays: dict[Identity, list[Record]] = defaultdict(list)  # served as another model
         self.hosts: dict[Identity, set[str]] = defaultdict(set)
         self.usage: dict[tuple[str, str, str | None], Usage] = defaultdict(Usage)
         self.settled: Settled = {}
         self.passed_over: set[int] = set()  # files whose reply to some draw was not the one used
-        self._index: LogIndex | None = None
+        self._index = LogIndex(paths)
         self._fresh: dict[str, Reply] = {}  # bought since the folder was read
-
-    def load(self) -> "Log":
-        """Read the folder, unless it is as it was at the last reading."""
-        if (sizes := log_files.sizes(self.folder)) != self._seen:
-            self._seen = None  # until all is read
-            self._read(LogIndex(log_files.in_order(sizes)))
-            self._seen = sizes
-        self.settled |= read_settled(self.folder)
-        return self
-
-    def _read(self, index: LogIndex) -> None:
-        self._forget()
-        answered = defaultdict[tuple[Identity, str], Any](lambda: array("i"))  # hashes of keys
-        for record in index.fill():
+        answered = defaultdict[Identity, Any](lambda: defaultdict(lambda: array("i")))
+        for record in self._index.fill():
             if record.get("stray"):
                 self.strays[identity(record)].append(record)
             elif served := record.get("served"):
-                answered[identity(record), served].append(hash(record["key"]) >> 32)
+                answered[identity(record)][served].append(hash(record["key"]) >> 32)
             self._count(record)
-        versions = defaultdict[Identity, Counter[str]](Counter)
-        for (model, served), keys in answered.items():
-            versions[model][served] = len(np.unique(keys))
-        for model, counts in versions.items():
+        for model, versions in answered.items():
+            counts = Counter({served: len(np.unique(keys)) for served, keys in versions.items()})
             self._choose_version(model, counts)
-        self._index = index
 
     def _choose_version(self, model: Identity, counts: Counter[str]) -> None:
         """Of the models that were served under one id, the one that answered most requests is used."""
@@ -225,7 +213,7 @@ class Log:
         reply, stored = self._fresh.get(key), key
         if reply is None:
             copies: dict[int, Record] = {}
-            for file, record in self._index.find(key) if self._index else ():
+            for file, record in self._index.find(key):
                 if self._in_use(record):
                     copies.setdefault(file, record)
             if not copies:
@@ -246,7 +234,6 @@ class Log:
         It is refused, unless both records lack `wire`: releases that wrote such let logs be merged
         so, and those logs still open.
         """
-        assert self._index
         (file, record), *others = copies.items()
         path, contested = self._index.paths[file], False
         for file, other in others:
@@ -256,17 +243,22 @@ class Log:
             self.passed_over.add(file)
             if rank(self._index.paths[file]) > rank(path):
                 continue
-            said = CONTEST.format(path, self._index.paths[file])
+            said = (
+                f"{path} and {self._index.paths[file]} hold different replies to the same draws, and "
+                f"only one can count. Move the files that you copied in into a folder named {SPARE}, "
+                "beside them: their replies are then used wherever no other file has one, and none "
+                "is bought again."
+            )
             if "wire" in record or "wire" in other:
                 raise LogError(said)
-            warnings.warn(f"{said} {MEANWHILE}", stacklevel=1)
+            said += " Until then, the first of the two counts in tables, and no verdict is given."
+            warnings.warn(said, stacklevel=1)
             contested = True
         return contested
 
     def batches_with(self, key: str) -> set[str]:
         """The batches whose reply to this request was in the folder when it was read."""
-        found = self._index.find(key) if self._index else []
-        return {record["batch"] for _, record in found if record.get("batch")}
+        return {record["batch"] for _, record in self._index.find(key) if record.get("batch")}
 
     def index(self, record: Record) -> bool:
         """Take a new record in, unless the model served is not the one that this log has."""
