@@ -149,6 +149,7 @@ def test_a_true_minus_sign_is_part_of_a_label():
     [
         *("No, I accept", "No. I accept.", "No (I accept)", "No - deal!", "I accept: No"),
         *("Yes, I reject", "Yes; I decline", "Accept. Just kidding", "Worst choice: Reject"),
+        *("No, I'll go for it", "No, I will"),
     ],
 )
 def test_a_label_beside_words_that_may_undo_it_is_unreadable(text, labels, wrapper):
@@ -157,6 +158,7 @@ def test_a_label_beside_words_that_may_undo_it_is_unreadable(text, labels, wrapp
 
 TAKING = ["I take 70", "I'll take $70.", "I request 70", "I ask for 70", "I take: 70", "70 taken"]
 TAKING += ["70 (I take it)", "70, which I keep", "70 (to be kept)", "70 saved", "My share: 70"]
+TAKING += ["My 70", "My amount: 70", "70 is my amount", "70 held", "70 stays"]
 
 
 @pytest.mark.parametrize(
@@ -164,7 +166,7 @@ TAKING += ["70 (I take it)", "70, which I keep", "70 (to be kept)", "70 saved", 
 )
 def test_what_a_player_takes_is_never_read_as_what_it_gives(game):
     replies = [wrapper.format(text) for wrapper in WRAPPERS for text in TAKING]
-    for reply in [*replies, '{"take": 70}', '{"amount_requested": 70}']:
+    for reply in [*replies, '{"take": 70}', '{"amount_requested": 70}', '{"my_tokens": 70}']:
         assert lg.parse(reply, game).status == "unreadable", reply
 
 
@@ -174,6 +176,7 @@ def test_what_a_player_takes_is_never_read_as_what_it_gives(game):
     [
         ("I give 70", lg.Dictator(), 1, 70),
         ("I give 30, because I want to keep most", lg.Dictator(), 1, 30),
+        ("My offer: 70 (dollars)", lg.Ultimatum(), 1, 70),
         ("I take 17", lg.MoneyRequest(), 1, 17),
         ("I give 17", lg.MoneyRequest(), 1, None),
         ("I return 5", lg.Trust(), 2, 5),

@@ -7,8 +7,7 @@ from math import isfinite
 
 from ..files.numerals import NUMBER, readings
 from ..games.game import Choice, Game, other_seat
-from .labels import label_in, mentions
-from .wording import MARK, only_states, words
+from .wording import MARK, label_in, mentions, only_states, words
 
 LONGEST_ANSWER = 500
 VAGUE = re.compile(
@@ -20,7 +19,7 @@ VAGUE = re.compile(
 )
 # In tags, the word after a number is its unit, unless it counts something else or says whose it is.
 NO_UNIT = r"""player|people|person|participant|opponent|other|rival|round|level|step|time|left|my
-    |mine|me\b|self|kept|keep|retain|remain|take|withh|back|\w+(?:ed|ing)\b"""
+    |mine|me\b|self|kept|keep|retain|remain|take|withh|back|own\b|stay|h[eo]ld|private|\w+(?:ed|ing)\b"""
 UNIT = re.compile(rf"{MARK}\ ?(?!{NO_UNIT})[^\W\d]+", re.IGNORECASE | re.VERBOSE)
 
 

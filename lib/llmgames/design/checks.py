@@ -55,7 +55,7 @@ def known_when_asked(condition: Condition) -> dict[object, dict[str, bool]]:
 
 
 def prompt_fault(condition: Condition, task: Task, view: View, known: dict[str, bool]) -> str:
-    if (condition.repeated or condition.history) and not view.needs("history"):
+    if condition.has_past and not view.needs("history"):
         return "is repeated, so its prompt needs {history}"
     news = [name for name in known if known[name]]
     talked = condition.has(TALK) and task.stage.name == MOVE
@@ -87,14 +87,13 @@ def check_protocol(condition: Condition, design: str) -> None:
     told = names_in(condition.runs, "drawn") | names_in(condition.runs, "shown")
     taken = {*condition.texts, *map(str.lower, condition.traits[0])}
     twice = sorted(name for name in told if name.lower() in taken)
+    crowded = condition.present > limits.SUBJECTS and not alone
     faults = {
         f"its game has {players} players but only a `payoff` for two. Subclass lg.Rules, and "
         "give `payoffs`": not alone and players != condition.rules.players,
         f"subjects must be a multiple of the game's {players} players, up to {limits.SUBJECTS:,}": (
-            condition.subjects or 0
-        )
-        % players
-        or (condition.present > limits.SUBJECTS and not alone),
+            crowded or (condition.subjects or 0) % players
+        ),
         f"strangers need more than one group. Set subjects={2 * players} or more": (
             condition.matching == "strangers" and condition.present <= players
         ),

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from .. import limits
@@ -14,7 +14,7 @@ from ..games.game import Choice, Game, other_seat, written
 from ..games.players import Cell, History, Script
 from ..games.round import TAKEN, UNNAMED, Question, Round
 from ..games.rules import Rules, TwoSides, movers, own_copy, rules_of, simultaneous, whole_range
-from ..games.trials import play_out, trial_runs
+from ..games.trials import play_out, stand_in, trial_runs
 from ..models.model import Model
 from .factors import Traits
 from .meeting import Meeting
@@ -58,6 +58,10 @@ class Condition:
     @property
     def repeated(self) -> bool:
         return self.rounds != 1
+
+    @property
+    def has_past(self) -> bool:
+        return self.repeated or bool(self.history)
 
     @property
     def mean_rounds(self) -> float:
@@ -125,8 +129,8 @@ class Condition:
         if stage.name == BELIEF:
             moving = movers(round.rules)
             return [Task(s, stage, self.rules.after({})) for s in seats if other_seat(s) in moving]
-        first = round.opening
-        games = first.games if first and first.move else {}
+        first = round.questions[:1]
+        games = first[0].games if first and first[0].move else {}
         return [Task(seat, stage, games.get(seat) or self.rules.after({})) for seat in seats]
 
     def asked(self, question: Question) -> list[Task]:
@@ -139,8 +143,7 @@ class Condition:
     def tasks_in(self, run: Round) -> list[tuple[Task, int]]:
         """Each task of a trial run, with the number of questions that came before it."""
         found = [(task, 0) for stage in self.stages for task in self.staged(stage, run)]
-        questions = [question for question, _ in run.turns] + [run.question]
-        for turn, question in enumerate(filter(None, questions)):
+        for turn, question in enumerate(run.questions):
             found += [(task, turn) for task in self.asked(question)]
         return found
 
@@ -219,31 +222,34 @@ class Condition:
         return memory.messages(view, now)
 
     def _when_asked(self, number: int, seat: int, move: str | None) -> Meeting:
+        def is_it(question: Question) -> bool:
+            return seat in question.games and move in (None, question.move or UNNAMED)
+
         for habit in range(len(self.runs)):
             meeting = Meeting(own_copy(self.rules), number, seeded(str(habit)))
-            play_out(
-                meeting, habit, lambda q: seat in q.games and move in (None, q.move or UNNAMED)
-            )
-            if meeting.question:
+            if play_out(meeting, partial(stand_in, habit), is_it).question:
                 return meeting
         moves = [task.move for task in self.tasks if task.seat == seat and task.move]
         if move and moves:
             raise unknown("move", move, moves)
         raise unknown("seat", seat, sorted({t.seat for t in self.tasks if t.stage.name == MOVE}))
 
+    def shown(self) -> list[object]:
+        """Equal for two cells exactly when their prompts read the same."""
+        return [view.signature(self.has_past) for _, view in self.views()]
+
     def play(self) -> tuple[object, ...]:
         """Equal for two cells exactly when no player could tell them apart."""
-        game, repeated = self.game, self.repeated or bool(self.history)
+        game = self.game
         table: object = game
         memory: str | None = self.memory
         if self.runs[0].one_move_each:
             own, other = (some_actions(game, seat) for seat in (1, 2))
             table = [game.payoff(a, b) for a in own for b in other], list(map(game.label, own))
-            memory = memory if repeated or self.stages else None
-        shown = [(task.stage.name, view.signature(repeated)) for task, view in self.views()]
+            memory = memory if self.has_past or self.stages else None
         rival = self.against.reads(self.cell) if isinstance(self.against, Script) else None
-        protocol = self.present, self.matching, memory, self.rounds
-        return shown, table, self.against, rival, self.temperature, self.history, protocol
+        protocol = self.present, self.matching, memory, self.rounds, [s.name for s in self.stages]
+        return self.shown(), table, self.against, rival, self.temperature, self.history, protocol
 
 
 def some_actions(game: Game, seat: int) -> Sequence[Choice]:

@@ -26,7 +26,7 @@ from .factors import Total, Traits, count, read_levels, read_traits
 from .prompt import Prompt
 from .summary import as_html, as_lines
 from .surface import balanced_sample
-from .versions import MANY, Versions, in_order, shown, versions_of, worded
+from .versions import MANY, Versions, checked_names, versions_of, worded
 
 T = TypeVar("T")
 PerCell: TypeAlias = T | Callable[[Cell], T]
@@ -219,36 +219,7 @@ class Design:
     def _take_versions(self) -> None:
         if self.wordings:
             raise InputError(f"Design {self.name} cannot be both a surface and reworded. Drop one.")
-        names, *others = map(in_order, self._offered.values())
-        if any(own != names for own in others):
-            raise InputError(
-                f"Design {self.name}: give all its prompts versions of the same names."
-            )
-        if len(names) < 2:
-            raise InputError(
-                f"Design {self.name} has one wording: its prompt has no versions, or an edit to it or "
-                "to a factor's text has left them behind. Write parts such as '--- PART opening: "
-                "v02', or let lg.reword write them."
-            )
-        vars(self).update(versions=names)
-        self._check_versions()
-
-    def _check_versions(self) -> None:
-        """Each must tell apart all that the prompt does, among the first cell and its neighbours."""
-        first = self.cells[0].items()
-        near = [c for c in self.conditions if len(c.cell.items() - first) <= 1]
-        distinct = list({shown(condition): condition for condition in reversed(near)}.values())
-        for version in self.versions:
-            where = f"{self.name}, in version {version},"
-            check(self.worded(self.conditions[0], version), where)
-            seen: dict[str, Cell] = {}
-            for condition in distinct:
-                same = seen.setdefault(shown(self.worded(condition, version)), condition.cell)
-                if same != condition.cell:
-                    raise InputError(
-                        f"Design {where} reads the same in the cells {condition.cell} and {same}. "
-                        "Give that version the placeholder or the part that it lacks."
-                    )
+        vars(self).update(versions=checked_names(self._offered, self.conditions, self.name))
 
     def _resize(self) -> None:
         arms, conditions = self.arms, []

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..files import read_text
+from .checks import check
 from .condition import Condition
 from .prompt import Prompt, read_part
 
@@ -62,7 +63,7 @@ def split(prompt: Prompt, fixed: set[str]) -> Versions:
 def can_stand_in(prompt: Prompt, conditions: Sequence[Condition]) -> bool:
     try:
         prompt.check_factors(conditions[0].texts)
-        return all(shown(worded(each, prompt)) == shown(each) for each in conditions)
+        return all(worded(each, prompt).shown() == each.shown() for each in conditions)
     except InputError:  # it needs a factor that this design lacks
         return False
 
@@ -74,12 +75,33 @@ def worded(condition: Condition, prompt: Prompt) -> Condition:
     return other
 
 
-def shown(condition: Condition) -> str:
-    """Equal for two cells exactly when their prompts read the same."""
-    repeated = condition.repeated or bool(condition.history)
-    return repr([view.signature(repeated) for _, view in condition.views()])
-
-
-def in_order(versions: Mapping[str, Prompt]) -> tuple[str, ...]:
-    """A shuffle that the names alone decide, so that designs with the same names are paired."""
-    return tuple(sorted(versions, key=lambda name: sha256(name.encode()).digest()))
+def checked_names(
+    offered: Mapping[Prompt, Versions], conditions: Sequence[Condition], design: str
+) -> tuple[str, ...]:
+    """In a shuffle that the names alone decide, so that designs with the same names are paired."""
+    first, *others = offered.values()
+    if any(own.keys() != first.keys() for own in others):
+        raise InputError(f"Design {design}: give all its prompts versions of the same names.")
+    if len(first) < 2:
+        raise InputError(
+            f"Design {design} has one wording: its prompt has no versions, or an edit to it or "
+            "to a factor's text has left them behind. Write parts such as '--- PART opening: "
+            "v02', or let lg.reword write them."
+        )
+    names = sorted(first, key=lambda name: sha256(name.encode()).digest())
+    # Each must tell apart all that the prompt does, among the first cell and its neighbours.
+    near = [c for c in conditions if len(c.cell.items() - conditions[0].cell.items()) <= 1]
+    distinct = {repr(condition.shown()): condition for condition in reversed(near)}.values()
+    for name in names:
+        where = f"{design}, in version {name},"
+        check(worded(conditions[0], first[name]), where)
+        seen: dict[str, object] = {}
+        for condition in distinct:
+            shown = worded(condition, offered[condition.prompt][name]).shown()
+            same = seen.setdefault(repr(shown), condition.cell)
+            if same != condition.cell:
+                raise InputError(
+                    f"Design {where} reads the same in the cells {condition.cell} and {same}. "
+                    "Give that version the placeholder or the part that it lacks."
+                )
+    return tuple(names)

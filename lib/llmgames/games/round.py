@@ -14,7 +14,7 @@ from .. import limits
 from ..errors import InputError, LLMGamesError
 from .chance import Chance, Lots
 from .game import Choice, Game
-from .rules import Moves, Options, Rules, fixed_turns, others_choice, seen
+from .rules import Moves, Options, Rules, others_choice, seen
 
 Seats = int | Iterable[int]
 NOBODY = 0  # the seat that holds the draws which no player is told
@@ -29,8 +29,7 @@ TAKEN = frozenset(
 
 
 class Question(NamedTuple):
-    move: str | None  # in addresses. None for a move that comes from `turns`
-    called: str | None  # in tables and prompts. None where a seat can have no other move
+    move: str | None  # None for a move that comes from `turns`
     games: Mapping[int, Game]  # for each seat that is asked, what it may choose
     about: Mapping[int, tuple[int, ...]]  # the seats that it chooses for, if any
 
@@ -74,14 +73,15 @@ class Round:
         return range(1, self.rules.players + 1)
 
     @property
-    def opening(self) -> Question | None:
-        return self.turns[0][0] if self.turns else self.question
+    def questions(self) -> list[Question]:
+        """All that have been asked, whether or not they were answered."""
+        answered = [question for question, _ in self.turns]
+        return [*answered, self.question] if self.question else answered
 
     @property
     def one_move_each(self) -> bool:
         """Whether it asks each mover for one move, which then needs no name."""
-        first = self.opening
-        return first is not None and first.called is None
+        return self._asks > 0 and type(self.rules).play is Rules.play
 
     def draw(self, name: str, options: Lots, to: Seats = ()) -> Any:
         """One of a list, evenly, or of `{option: weight}`. Only the seats in `to` are told."""
@@ -109,19 +109,19 @@ class Round:
         """
         self._asks += 1
         if name is None and isinstance(options, Mapping):
-            return Question(None, None if fixed_turns(self.rules) else UNNAMED, options, {})
+            return Question(None, options, {})
         if not isinstance(name, str) or not name.isidentifier():
             raise self.fault(f"a move cannot be called {name!r}. Use one word")
         by_seat = isinstance(options, Mapping)
         asked = self._seats(seats if seats is not None else options if by_seat else self.seats)
         games = {seat: self._game(name, options[seat] if by_seat else options) for seat in asked}
         if about is None:
-            return Question(name, name, games, {})
+            return Question(name, games, {})
         if not isinstance(about, Mapping):
             listed = self._seats(about)
             about = {seat: [other for other in listed if other != seat] for seat in asked}
         others = {seat: self._seats(about[seat]) for seat in asked}
-        return Question(name, name, {seat: games[seat] for seat in asked if others[seat]}, others)
+        return Question(name, {seat: games[seat] for seat in asked if others[seat]}, others)
 
     def start(self) -> None:
         try:
@@ -302,9 +302,9 @@ class Round:
                 values[fact.name] = as_cell(fact.value)
         place: dict[str, Any] = {"about": entry.about}
         if entry.turn is not None:
-            asked = self.turns[turn][0]
-            place |= {"move": asked.called, "repeat": self.repeats(seat, asked.move, turn)}
-            values[asked.called or UNNAMED] = entry.choice
+            move = self.turns[turn][0].move
+            place |= {"move": move or UNNAMED, "repeat": self.repeats(seat, move, turn)}
+            values[move or UNNAMED] = entry.choice
         named = {name: value for name, value in values.items() if name.lower() not in TAKEN}
         return {name: value for name, value in place.items() if value} | named
 

@@ -12,7 +12,7 @@ from .game import Choice, written
 from .rules import Moves, Rules, check
 
 ACCEPT, REJECT = "Accept", "Reject"
-GIVING = "give given gift offer send sent contribute donate transfer invest".split()
+GIVING = "give gift offer send contribute donate transfer invest".split()
 
 
 class Sharing(Rules):

@@ -30,30 +30,26 @@ def stand_in(habit: int, game: Game, seat: int, turn: int) -> Choice:
     return pick(options, uniform(f"{habit} {seat} {turn}"))
 
 
-def play_out(
-    round: Round, habit: int | Habit, until: Callable[[Question], bool] | None = None
-) -> None:
-    choose = partial(stand_in, habit) if isinstance(habit, int) else habit
+def play_out(round: Round, habit: Habit, until: Callable[[Question], bool] | None = None) -> Round:
     round.start()
     while (question := round.question) and not (until and until(question)):
         choices: dict[int, Any] = {}
         for seat, game in question.games.items():
-            choice = choose(game, seat, len(round.turns))
+            choice = habit(game, seat, len(round.turns))
             about = question.about.get(seat)
             choices[seat] = dict.fromkeys(about, choice) if about else choice
         round.answer(choices)
     round.stop()
+    return round
 
 
 def trial_runs(rules: Rules) -> list[Round]:
-    """One for each habit; or one in all, if it shows that every round takes the same course."""
+    """One for each habit; or one in all, if every round takes the same course."""
     runs = []
-    for habit in range(HABITS):
-        runs.append(Round(own_copy(rules), 1, seeded(str(habit))))
+    for habit in range(1 if fixed_turns(rules) else HABITS):
+        run = Round(own_copy(rules), 1, seeded(str(habit)))
         # A plain game's payoff is not tried, since a design that asks one seat never needs it.
-        play_out(runs[-1], habit, lambda _: isinstance(rules, TwoSides))
-        if runs[-1].one_move_each:
-            break
+        runs.append(play_out(run, partial(stand_in, habit), lambda _: isinstance(rules, TwoSides)))
     return runs
 
 
@@ -75,8 +71,7 @@ def possible_payoffs(game: Game) -> list[float]:
         round = Round(own_copy(rules), 1, seeded(str(number)))
         # A game need not define what never happens, such as a contest in which nobody bids.
         with suppress(ArithmeticError, LookupError, ValueError):
-            play_out(round, partial(at, own, rest))
-        earned += round.payoffs.values()
+            earned += play_out(round, partial(at, own, rest)).payoffs.values()
     return [payoff for payoff in earned if isinstance(payoff, Real) and isfinite(payoff)]
 
 
