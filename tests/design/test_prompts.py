@@ -42,9 +42,9 @@ def test_doubling_every_brace_gives_the_text_back(text):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 def test_a_prompt_file_reads_the_same_however_it_was_saved(tmp_path, encoding, end):
-    text = "```\n\n-- system \nBe naïve.\n\n----USER\nPick – now.\n--- HISTORY\n{choice}\n```\n"
+    text = "```\n\n-- system \nBe blasé.\n\n----USER\nPick – now.\n--- HISTORY\n{choice}\n```\n"
     (file := tmp_path / "p.txt").write_bytes(text.replace("\n", end).encode(encoding))
-    assert lg.Prompt.read(file) == lg.Prompt("Pick – now.", "Be naïve.", "{choice}")
+    assert lg.Prompt.read(file) == lg.Prompt("Pick – now.", "Be blasé.", "{choice}")
 
 
 @pytest.mark.parametrize(
