@@ -1,6 +1,7 @@
 """What a measure calls is part of its text, so that a registration sees it change."""
 
 from functools import partial
+from types import ModuleType
 
 import llmgames as lg
 import numpy as np
@@ -14,6 +15,17 @@ class Column:
 
     def __call__(self, rows):
         return rows[self.name]
+
+
+def above(least):
+    return lambda rows: rows > least
+
+
+def in_package(least):
+    package, module = ModuleType("package"), ModuleType("package.rules")
+    package.__file__ = module.__file__ = __file__
+    package.rules, module.package, module.LEAST = module, package, least
+    return lambda rows: rows > package.rules.package.rules.LEAST
 
 
 def text(helper):
@@ -30,6 +42,8 @@ def text(helper):
         lambda: (partial(lg.effect, "x"), partial(lg.average, "x")),
         lambda: (Column("shares"), Column("keeps")),
         lambda: (np.mean, np.max),
+        lambda: ([above(1), above(2)], [above(2), above(1)]),
+        lambda: (in_package(1), in_package(2)),
     ],
 )
 def test_a_helper_with_other_settings_has_another_text(helpers):

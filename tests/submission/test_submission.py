@@ -51,7 +51,7 @@ def test_each_format_holds_the_same_decisions_and_the_codebook_every_column(
 ):
     decisions = lg.run(design, [script])
     for table in exported(tmp_path, design, decisions):
-        assert list(table) == list(decisions)
+        assert [name for name in table if name != "true_or_false"] == list(decisions)
         assert list(table["choice"].astype(str)) == list(decisions["choice"].astype(str))
         assert list(table["payoff"]) == pytest.approx(list(decisions["payoff"]), nan_ok=True)
     book = pd.read_csv(tmp_path / "codebook.csv")
@@ -166,6 +166,25 @@ def test_a_package_rebuilds_its_tables_with_no_server_and_holds_only_what_they_u
         "mine": 4,
         "old": 2,
     }
+
+
+def test_people_who_are_imported_are_people_in_a_notebooks_decisions(study, tmp_path):
+    notebook(
+        study,
+        "gifts",
+        "design = lg.Design('gift', lg.Dictator(10), lg.Prompt('{answer}'), trials=2)",
+        "table = study.run(design)",
+    )
+    (file := tmp_path / "lab.csv").write_text("given\n0\n5\n4\n")
+    options = ["--design", "gift", "--notebook", "gifts", "--map", "choice=given"]
+    said = succeeds(study, "import", file, *options, "--model", "students", "--people").stdout
+    assert "Stored 3 decisions (3 valid)" in said
+    succeeds(study, "import", file, *options, "--model", "old")
+    succeeds(study, "export", "gifts", "--only", "students,old")
+    table = pd.read_csv(study / "results/decisions/gift.csv").query("origin == 'imported'")
+    means = lg.average(table, "payoff").set_index("model")
+    assert means["kind"].to_dict() == {"students": "people", "old": "model"}
+    assert list(means["estimate"]) == pytest.approx([7, 7])
 
 
 @pytest.mark.slow

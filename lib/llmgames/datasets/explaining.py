@@ -121,10 +121,9 @@ class Explanation:
                 continue
             stated = reader.read(row, "other_choice", self.game, other_seat(seat)).choice
             others = [move for mover, move in moves.items() if mover != seat]
-            mean = others_choice(moves, seat) if len(others) > 1 else None
-            near = (
-                isinstance(mean, float) and isinstance(stated, Real) and abs(mean - stated) <= 0.5
-            )
+            mean: Any = others_choice(moves, seat)
+            averaged = len(others) > 1 and isinstance(mean, float) and isinstance(stated, Real)
+            near = averaged and abs(mean - stated) <= 0.5
             if others and not (near or stated in (None, *others)):
                 raise InputError(
                     f"{reader.where(row)} is in a group whose choices are not its `other_choice`. "

@@ -18,7 +18,8 @@ from . import Row, check_size, read_bytes, read_text
 
 QUOTED = re.compile(r'(?:^|(?<=[,;\t|])) *+"(?:[^"]|"")*+"(?= *(?:[,;\t|]|$))', re.MULTILINE)
 LITERAL = re.compile(r'".*?"|\\.')  # text in a number's format, which scales nothing
-FRAMES = {".dta": pd.read_stata, ".parquet": pd.read_parquet}
+RESERVED = StataParser().RESERVED_WORDS  # which take an underscore
+RENAMED = re.compile(r"\[was (.+?)\] ")  # starts the label of a column that Stata made us rename
 
 
 def read_rows(path: str | Path, alone: Collection[str] = ()) -> list[Row]:
@@ -31,7 +32,7 @@ def read_rows(path: str | Path, alone: Collection[str] = ()) -> list[Row]:
         raise InputError(f"{path} is an old or encrypted workbook. Save it as .xlsx or CSV.")
     if raw.startswith(b"PK\3\4"):
         rows = workbook_rows(path, raw)
-    elif Path(path).suffix.lower() in FRAMES:
+    elif Path(path).suffix.lower() in (".dta", ".parquet"):
         rows = frame_rows(Path(path))
     else:
         rows = text_rows(path, alone)
@@ -85,17 +86,24 @@ def regularity(rows: list[Row]) -> tuple[bool, int]:
 def frame_rows(path: Path) -> list[Row]:
     """Rows have the numbers of their observations. A labelled value is read as its label."""
     try:
-        table = FRAMES[path.suffix.lower()](path)
+        table = read_stata(path) if path.suffix.lower() == ".dta" else pd.read_parquet(path)
     except (ValueError, KeyError, OSError, struct.error) as error:
         raise InputError(f"Cannot read {path}: {error} Save it again, or as CSV.") from None
     typed = frozenset(i for i, kind in enumerate(table.dtypes) if kind.kind in "iuf")
     texts = table.astype(str).mask(table.isna(), "")
-    reserved = {f"_{word}": word for word in StataParser().RESERVED_WORDS}  # as exports rename them
-    rows = [Row(0, [reserved.get(name, name) for name in map(str, table.columns)])]
+    rows = [Row(0, list(map(str, table.columns)))]
     for number, values in enumerate(texts.itertuples(index=False), 1):
         cells = [cell.removesuffix(".0") if i in typed else cell for i, cell in enumerate(values)]
         rows.append(Row(number, cells, typed, kept=True))
     return rows
+
+
+def read_stata(path: Path) -> pd.DataFrame:
+    """With the names that the columns of one of our exports had."""
+    with pd.read_stata(path, iterator=True) as file:
+        table, labels = file.read(), file.variable_labels()
+    ours = {name: found[1] for name in labels if (found := RENAMED.match(labels[name]))}
+    return table.rename(columns={f"_{word}": word for word in RESERVED} | ours)
 
 
 def workbook_rows(path: str | Path, raw: bytes) -> list[Row]:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from io import BytesIO
@@ -12,6 +11,8 @@ from typing import Any
 import pandas as pd
 
 from ..exhibits.writing import as_csv, inert, write_whole
+from ..files.tables import RESERVED
+from ..labelling import beside
 from ..study.replaying import Replay
 from .codebook import meaning
 
@@ -19,6 +20,7 @@ NUMBERS = {"boolean": "boolean", "integer": "Int64"}
 NUMBERS |= dict.fromkeys(("floating", "mixed-integer-float"), "float64")
 KINDS = {"b": "true or false", "i": "whole number", "f": "number"}
 STATA_NAME, STATA_LABEL = 32, 80  # characters
+TRUTHS = "The columns whose 1 and 0 stand for true and false"
 
 
 def export(replays: Iterable[Replay], formats: Sequence[str], folder: Path) -> list[Path]:
@@ -73,14 +75,12 @@ def unused(name: str, taken: Sequence[str], longest: int = 200) -> str:
 
 
 def stata_names(columns: Iterable[str]) -> list[str]:
-    """As pandas writes them. It alone knows the reserved words, so it is asked by a round trip."""
     names: list[str] = []
     for column in columns:
-        names.append(unused(re.sub(r"\W", "_", column, flags=re.ASCII), names, STATA_NAME))
-    file = BytesIO()
-    with warnings.catch_warnings(action="ignore", category=pd.errors.InvalidColumnName):
-        pd.DataFrame(0, [0], names).to_stata(file, write_index=False, version=118)
-    return list(pd.read_stata(BytesIO(file.getvalue())))
+        name = re.sub(r"\W", "_", column, flags=re.ASCII)
+        legal = f"_{name}" if name in RESERVED or name[:1].isdigit() else name
+        names.append(unused(legal, names, STATA_NAME))
+    return names
 
 
 def to_csv(table: pd.DataFrame, book: pd.DataFrame) -> bytes:
@@ -94,14 +94,18 @@ def to_stata(table: pd.DataFrame, book: pd.DataFrame) -> bytes:
     """Stata has no missing text and no truth values, so they become "" and 0 or 1."""
     texts = table.select_dtypes("string").fillna("").astype(object)
     table = table.assign(**texts).set_axis(book["stata_name"], axis=1)
-    table = table.astype(dict.fromkeys(table.select_dtypes(["boolean"]), "Int8"))
+    truths = list(table.select_dtypes(["bool", "boolean"]))
+    table = table.astype(dict.fromkeys(truths, "Int8"))
+    table = beside(table, pd.DataFrame({"true_or_false": " ".join(truths)}, table.index))
+    renamed = ("[was " + book["column"] + "] ").where(book["column"] != book["stata_name"], "")
+    labels = [*(renamed + book["meaning"]).str[:STATA_LABEL], TRUTHS]
     file = BytesIO()
     table.to_stata(
         file,
         write_index=False,
         version=118,
         time_stamp=datetime(2000, 1, 1),  # so that the same decisions give the same bytes
-        variable_labels=dict(zip(table, book["meaning"].str[:STATA_LABEL], strict=True)),
+        variable_labels=dict(zip(table, labels, strict=True)),
     )
     return file.getvalue()
 

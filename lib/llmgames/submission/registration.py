@@ -13,7 +13,6 @@ from ..errors import InputError
 from ..exhibits.writing import write_whole
 from ..games.matrix import MatrixGame
 from ..games.players import Script
-from ..measure.claim import Claim
 from ..models.model import Model
 from ..play.keys import canonical, digest
 from ..settling.evidence import REWORDED
@@ -33,7 +32,9 @@ FORMAT_1 = "a registration of format 1 cannot be compared in helpers, settings o
 Facts = dict[str, Any]
 
 
-def of_claim(claim: Claim, measure: str) -> Facts:
+def of_claim(plan: Plan, name: str) -> Facts:
+    owner = plan.known_claims[name]
+    claim, measure = owner.claims[name], owner.measures[name]
     thresholds = {"above": claim.above, "below": claim.below, "small": claim.small}
     return {
         "test": claim.test,
@@ -109,7 +110,7 @@ def register(plan: Plan, one_wording: bool = False) -> Path:
     designs = {name: sample.design for name, sample in samples.items()}
     models = wanted_in(samples.values())
     fixed: Facts = {
-        "claims": {test.claim.name: claim_facts(plan, test.claim.name) for test in tests},
+        "claims": {test.claim.name: of_claim(plan, test.claim.name) for test in tests},
         "designs": {name: of_design(design) for name, design in designs.items()},
         "models": {name: of_model(model) for name, model in models.items()},
         "looks": {test.claim.name: {} for test in tests},
@@ -118,7 +119,7 @@ def register(plan: Plan, one_wording: bool = False) -> Path:
         fixed["looks"][test.claim.name][in_looks(test.model, test.reworded)] = of_looks(test)
     page, stamp = plan.root / FOLDER / f"{plan.notebook}.md", digest(canonical(fixed))
     if earlier := registered(plan.root, plan.notebook):
-        if not same_in_all(earlier["fixed"], json.loads(canonical(fixed)), earlier["format"]):
+        if not same_in_all(earlier["fixed"], json.loads(canonical(fixed))):
             raise InputError(
                 f"{plan.notebook} was registered on {earlier['day']}, and has changed since. Builds "
                 f"say how. To register it afresh, first move {page} and its .json elsewhere."
@@ -141,21 +142,13 @@ def register(plan: Plan, one_wording: bool = False) -> Path:
     return page
 
 
-def claim_facts(plan: Plan, name: str) -> Facts:
-    owner = plan.known_claims[name]
-    return of_claim(owner.claims[name], owner.measures[name])
-
-
-def same_in_all(then: Facts, now: Facts, version: int) -> bool:
-    """Format 1 is compared in the parts that it has."""
-    if version > 1:
-        return then == now
-    for kind in "claims", "designs":
-        if then[kind].keys() != now[kind].keys():
-            return False
-        if any(changed(parts, now[kind][name]) for name, parts in then[kind].items()):
-            return False
-    return bool(then["models"] == now["models"] and then["looks"] == now["looks"])
+def same_in_all(then: Facts, now: Facts) -> bool:
+    """In the parts that were registered, of which format 1 has fewer."""
+    if then["looks"] != now["looks"] or any(then[kind].keys() != now[kind].keys() for kind in then):
+        return False
+    return not any(
+        changed(then[kind][name], now[kind][name]) for kind in then for name in then[kind]
+    )
 
 
 def changed(then: Facts, now: Facts) -> list[str]:
@@ -235,7 +228,7 @@ def standing(
     if name not in fixed["claims"]:
         return "new"
     claim, then = plan.known_claims[name].claims[name], fixed["claims"][name]
-    changes = changed(then, claim_facts(plan, name))
+    changes = changed(then, of_claim(plan, name))
     if "thresholds" in changes:
         changes[changes.index("thresholds")] += f" (were {then['thresholds']})"
     forms = plan.forms(claim)

@@ -1,6 +1,7 @@
 """A measure, a game or a script as text, by which a later run can tell that it has changed."""
 
 import dis
+import gc
 import inspect
 import re
 import sys
@@ -12,7 +13,7 @@ from hashlib import sha256
 from pathlib import Path
 from textwrap import dedent
 from tokenize import TokenError
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType, NoneType
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,8 @@ import pandas as pd
 NOT_OWN = "llmgames.", "builtins", "abc", "typing", "pydantic."
 INSTALLED = [Path(sysconfig.get_path(each)) for each in ("stdlib", "purelib", "platlib")]
 INSTALLED += [Path(__file__).parents[1]]
+HOLDERS = dict, list, tuple, partial, MethodType, property, cached_property, classmethod
+UNSHOWN = NoneType, ModuleType, type, property, cached_property, classmethod  # these have no value
 
 
 def source_of(measure: object) -> str:
@@ -32,132 +35,11 @@ def source_of(measure: object) -> str:
         for name, value in sorted(used_by(function).items()):
             if isinstance(value, FunctionType) and value.__module__ == measure.__module__:
                 functions += [] if value in functions else [value]
-            elif is_value(value):
+            elif not (value is None or callable(value) or isinstance(value, ModuleType)):
                 parts.append(f"{name} = {plain(value)}")
         if function.__defaults__:
             parts.append(f"# The defaults of {function.__name__}: {plain(function.__defaults__)}")
     return "\n\n".join(parts)
-
-
-def helpers_of(things: Iterable[object], shown: str) -> str:
-    """All the user's code and values that these can reach, in any file, less what is `shown`."""
-    reached, seen, parts = list(things), set(), []
-    for thing in reached:
-        if id(thing) in seen:
-            continue
-        seen.add(id(thing))
-        if not (isinstance(thing, FunctionType) and is_own(thing)):
-            reached += held_by(thing)
-            continue
-        parts.append(text_of(thing))
-        used = used_by(thing)
-        for name, module in list(used.items()):
-            used |= attributes_used(name, module, set(names_in(thing.__code__)))
-        parts += [f"{name} = {plain(used[name])}" for name in sorted(used) if is_value(used[name])]
-        parts += [
-            f"{name} = {called(used[name])}" for name in sorted(used) if is_set_up(used[name])
-        ]
-        if defaults := thing.__kwdefaults__ or thing.__defaults__:
-            both = [thing.__defaults__, defaults] if thing.__kwdefaults__ else defaults
-            parts.append(f"# The defaults of {thing.__name__}: {plain(both)}")
-        reached += [*(used[name] for name in sorted(used)), *held_by(thing)]
-    classes = [each for each in reached if isinstance(each, type) and is_own(each)]
-    for each in dict.fromkeys(classes):
-        values = {k: v for k, v in vars(each).items() if not k.startswith(("__", "_abc_"))}
-        parts += [f"{each.__name__}.{k} = {plain(v)}" for k, v in values.items() if is_value(v)]
-    return "\n\n".join(part for part in dict.fromkeys(parts) if part not in shown)
-
-
-def held_by(thing: object) -> list[object]:
-    """What may be called through it."""
-    if isinstance(thing, dict):
-        return list(thing.values())
-    if isinstance(thing, list | tuple):
-        return list(thing)
-    if isinstance(thing, partial):
-        return [thing.func, *thing.args, *thing.keywords.values()]
-    if isinstance(thing, MethodType):
-        return [thing.__func__, thing.__self__]
-    if isinstance(thing, property):
-        return [thing.fget]
-    if isinstance(thing, cached_property):
-        return [thing.func]
-    if isinstance(thing, type):
-        return [*thing.__bases__, *vars(thing).values()] if is_own(thing) else []
-    held = [thing.__wrapped__] if callable(thing) and hasattr(thing, "__wrapped__") else []
-    if isinstance(thing, classmethod):
-        held.append(thing.__func__)
-    elif isinstance(thing, FunctionType):
-        held += [*(thing.__defaults__ or ()), *(thing.__kwdefaults__ or {}).values()]
-    elif is_own(type(thing)):
-        held += [type(thing), *getattr(thing, "__dict__", {}).values()]
-    return held
-
-
-def is_own(thing: object) -> bool:
-    """Whether a module, a function or a class is in a notebook, or in a file that is not installed."""
-    name = thing.__name__ if isinstance(thing, ModuleType) else getattr(thing, "__module__", "")
-    if isinstance(thing, FunctionType):  # a decorator's wrapper takes the module of what it wraps
-        name, file = thing.__globals__.get("__name__"), thing.__globals__.get("__file__")
-    else:
-        module = thing if isinstance(thing, ModuleType) else sys.modules.get(name)
-        file = getattr(module, "__file__", None) or next(
-            iter(getattr(module, "__path__", ())), None
-        )
-    return name == "__main__" or bool(file and not any(map(Path(file).is_relative_to, INSTALLED)))
-
-
-def attributes_used(name: str, module: object, names: set[str]) -> dict[str, object]:
-    """As in `helpers.rate`, or `package.helpers.rate`."""
-    found: dict[str, object] = {}
-    if isinstance(module, ModuleType) and is_own(module):
-        for attribute in sorted(names & vars(module).keys()):
-            path = f"{name}.{attribute}"
-            found[path] = vars(module)[attribute]
-            found |= attributes_used(path, found[path], names - {attribute})
-    return found
-
-
-def is_value(thing: object) -> bool:
-    code = ModuleType, property, cached_property, classmethod
-    return not (thing is None or callable(thing) or isinstance(thing, code))
-
-
-def is_set_up(thing: object) -> bool:
-    """Whether a name stands for something to call, whose settings or identity no source shows."""
-    return callable(thing) and not isinstance(thing, type)
-
-
-def called(thing: object) -> str:
-    """A function by its name, a partial with its arguments, and any other object with its values."""
-    if isinstance(thing, partial):
-        return f"partial({called(thing.func)}, {plain(thing.args)}, {plain(thing.keywords)})"
-    if isinstance(thing, MethodType):
-        return f"{plain(thing.__self__)}.{thing.__name__}"
-    return getattr(thing, "__qualname__", "") or getattr(thing, "__name__", "") or plain(thing)
-
-
-def text_of(function: FunctionType) -> str:
-    try:
-        return dedent(inspect.getsource(function)).strip()
-    except (OSError, SyntaxError, TokenError):
-        return f"# The source of {function.__name__} could not be read."
-
-
-def used_by(function: FunctionType) -> dict[str, object]:
-    """The global and enclosing names that it reads, with their values."""
-    used = {name: function.__globals__.get(name) for name in globals_in(function.__code__)}
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        with suppress(ValueError):  # it has no value yet
-            used[name] = cell.cell_contents
-    return used
-
-
-def names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from names_in(constant)
 
 
 def code_of(thing: object) -> str:
@@ -179,12 +61,93 @@ def code_of(thing: object) -> str:
     return "\n\n".join(parts)
 
 
-def globals_in(code: CodeType) -> Iterator[str]:
+def helpers_of(things: Iterable[object], shown: str) -> str:
+    """All the user's code and values that these can reach, in any file, less what is `shown`."""
+    reached, seen, parts = list(things), set(), []
+    for thing in reached:
+        if id(thing) in seen:
+            continue
+        seen.add(id(thing))
+        if isinstance(thing, FunctionType) and is_own(thing):
+            parts.append(text_of(thing))
+        for name, value in sorted(named_by(thing).items()):
+            reached.append(value)
+            parts += [] if isinstance(value, UNSHOWN) else [f"{name} = {called(value)}"]
+        reached += held_by(thing)
+    return "\n\n".join(part for part in dict.fromkeys(parts) if part not in shown)
+
+
+def named_by(thing: object) -> dict[str, object]:
+    """What a class of the user's has, or what a function of theirs reads, as in `helpers.rate`."""
+    if isinstance(thing, type) and is_own(thing):
+        names = [name for name in vars(thing) if not name.startswith(("__", "_abc_"))]
+        return {f"{thing.__name__}.{name}": vars(thing)[name] for name in names}
+    if not (isinstance(thing, FunctionType) and is_own(thing)):
+        return {}
+    named = list(used_by(thing).items())
+    attributes = set(loaded(thing.__code__, "LOAD_ATTR", "LOAD_METHOD"))
+    for path, module in named:
+        if isinstance(module, ModuleType) and is_own(module):
+            found = (attributes & vars(module).keys()) - set(path.split(".")[1:])
+            named += [(f"{path}.{name}", vars(module)[name]) for name in found]
+    defaults = {"defaults": thing.__defaults__, "keyword defaults": thing.__kwdefaults__}
+    return dict(named) | {f"# The {k} of {thing.__name__}": v for k, v in defaults.items()}
+
+
+def held_by(thing: object) -> list[object]:
+    """What else may be called through it."""
+    if isinstance(thing, HOLDERS):
+        return gc.get_referents(thing)
+    if isinstance(thing, type):
+        return [*thing.__bases__, *vars(thing).values()] if is_own(thing) else []
+    own = [type(thing), getattr(thing, "__dict__", None)] if is_own(type(thing)) else []
+    return [*own, getattr(thing, "__wrapped__", None)] if callable(thing) else own
+
+
+def is_own(thing: FunctionType | ModuleType | type) -> bool:
+    """Whether it is in a notebook, or in a file that is not installed."""
+    module = sys.modules.get(thing.__module__) if isinstance(thing, type) else thing
+    # A decorator's wrapper takes the module of what it wraps, but keeps its own globals.
+    names = getattr(module, "__globals__" if isinstance(thing, FunctionType) else "__dict__", {})
+    file = names.get("__file__") or next(iter(names.get("__path__", ())), None)
+    installed = not file or any(map(Path(file).is_relative_to, INSTALLED))
+    return names.get("__name__") == "__main__" or not installed
+
+
+def called(thing: object) -> str:
+    """A function by its name, a partial with its arguments, and any other object with its values."""
+    if isinstance(thing, partial):
+        return f"partial({called(thing.func)}, {plain(thing.args)}, {plain(thing.keywords)})"
+    if isinstance(thing, MethodType):
+        return f"{plain(thing.__self__)}.{thing.__name__}"
+    name = getattr(thing, "__qualname__", "") or getattr(thing, "__name__", "")
+    return name if callable(thing) and name else plain(thing)
+
+
+def text_of(function: FunctionType) -> str:
+    try:
+        return dedent(inspect.getsource(function)).strip()
+    except (OSError, SyntaxError, TokenError):
+        return f"# The source of {function.__name__} could not be read."
+
+
+def used_by(function: FunctionType) -> dict[str, object]:
+    """The global and enclosing names that it reads, with their values."""
+    code = function.__code__
+    used = {name: function.__globals__.get(name) for name in loaded(code, "LOAD_GLOBAL")}
+    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # it has no value yet
+            used[name] = cell.cell_contents
+    return used
+
+
+def loaded(code: CodeType, *kinds: str) -> Iterator[str]:
+    """The names that it, and any code inside it, loads by these kinds of instruction."""
     for step in dis.get_instructions(code):
-        if step.opname == "LOAD_GLOBAL":
+        if step.opname in kinds:
             yield step.argval
         elif isinstance(step.argval, CodeType):
-            yield from globals_in(step.argval)
+            yield from loaded(step.argval, *kinds)
 
 
 def plain(value: object, within: tuple[int, ...] = ()) -> str:
