@@ -1,4 +1,4 @@
-"""The parts of a compendium that a package takes."""
+"""What is handed on: the parts of a compendium that a package takes, and the pages beside them."""
 
 import gzip
 import io
@@ -10,12 +10,16 @@ import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import tomli_w
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from .. import home
 from ..errors import InputError
+from ..exhibits.writing import markdown_text
 from ..models import secrets, weights
 from ..models.model import Model
 from ..models.roster import read_roster, roster_text
@@ -62,9 +66,8 @@ def notebooks(paths: Iterable[Path]) -> Files:
         notebook = read(path)
         for cell in notebook["cells"]:
             cell.update({"outputs": [], "execution_count": None} if "outputs" in cell else {})
-        files[f"notebooks/{path.name}"] = json.dumps(
-            notebook, indent=1, ensure_ascii=False
-        ).encode()
+        text = json.dumps(notebook, indent=1, ensure_ascii=False)
+        files[f"notebooks/{path.name}"] = text.encode()
     return files
 
 
@@ -86,13 +89,12 @@ def on_this_machine(model: Model) -> bool:
     return model.id.startswith((weights.PULLED, weights.GGUF))
 
 
-def imported(root: Path, asked: Iterable[tuple[str, Model]]) -> Files:
+def imported(root: Path, asked: Sequence[tuple[str, Model]]) -> Files:
     """The imports of these models, in the designs of these names."""
-    used = {(design, model.id.casefold()) for design, model in asked}
     return {
         path.relative_to(root).as_posix(): json.dumps(imports.mapped_only(content)).encode()
         for path, content in imports.stored(root).items()
-        if (content["design"], (imports.ROUTE + content["model"]).casefold()) in used
+        if any(imports.is_of(content, design, model.id) for design, model in asked)
     }
 
 
@@ -148,3 +150,15 @@ def text_of(content: bytes) -> str:
         content = b"\n".join(map(archive.read, archive.namelist()))
     wide = b"\n" + content.replace(b"\0", b"") if b"\0" in content else b""
     return (content + wide).decode(errors="replace")
+
+
+def filled(template: str, **facts: Any) -> str:
+    """A page for a reader: a package's README, a new compendium's, or a registration."""
+    pages = Environment(
+        loader=PackageLoader("llmgames.submission", "readmes"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    pages.filters["text"] = lambda value: markdown_text(str(value))
+    return pages.get_template(template).render(version=version("llmgames"), **facts)

@@ -23,8 +23,7 @@ from ..models.roster import read_roster
 from ..study.notebooks import find
 from ..study.paper import Built
 from . import contents, versions
-from .contents import Files, refuse_secrets
-from .pages import filled
+from .contents import Files, filled, refuse_secrets
 
 EXHIBITS, REBUILT, PROMPTS = "exhibits", "rebuilt", "prompts"  # folders of a package
 COMPARED = (".csv", ".md", ".tex")

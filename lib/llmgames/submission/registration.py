@@ -19,8 +19,7 @@ from ..settling.evidence import REWORDED
 from ..settling.looks import SequentialTest, confidence_of, is_settled
 from ..settling.queue import precondition, queued, wanted_in
 from ..study.plan import Plan
-from .contents import refuse_secrets
-from .pages import filled
+from .contents import filled, refuse_secrets
 from .source import code_of, helpers_of, plain, source_of
 
 FORMAT = 2
