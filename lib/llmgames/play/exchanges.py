@@ -1,13 +1,12 @@
 """From a row of a table back to what was said: its match is played again from the log."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ..answers.stages import MOVE
 from ..design.design import Design
 from ..design.view import Messages
-from .lineup import Ask
 from .log import Log
 from .match import Match, matches_of
 from .seats import Decision, Player, Seat
@@ -31,52 +30,39 @@ class Replayable:
     log: Log
 
     def knows(self, row: Row) -> bool:
-        return any(self._is_of(row, design, player) for design, player in self.played)
+        return bool(self._runs_of(row))
 
     def exchange(self, row: Row) -> Exchange | None:
         """The one that has the row's place and its reply."""
-        for design, player in self.played:
-            if not self._is_of(row, design, player):
-                continue
+        for design, player in self._runs_of(row):
             for condition in design.conditions:
                 if all(row.get(name, label) == label for name, label in condition.cell.items()):
                     match = matches_of(design, player, [condition])[0].again(int(row["trial"]))
                     match.advance(self.log)
-                    for found in asked_at(match, row):
-                        if found.decision.reply == row["reply"]:
-                            return found
+                    if found := said_in(match, row):
+                        return found
         return None
 
-    @staticmethod
-    def _is_of(row: Row, design: Design, player: Player) -> bool:
-        return (row["design"], row.get("first_model", row["model"])) == (design.name, player.name)
+    def _runs_of(self, row: Row) -> list[tuple[Design, Player]]:
+        names = row["design"], row.get("first_model", row["model"])
+        return [(d, player) for d, player in self.played if (d.name, player.name) == names]
 
 
-def asked_at(match: Match, row: Row) -> Iterator[Exchange]:
+def said_in(match: Match, row: Row) -> Exchange | None:
+    """Its prompts are not kept, so its course is gone through again, as far as the row."""
     own = {name: value for name, value in row.items() if name not in match.design.levels}
     own |= {name: row[f"{name}_"] for name in match.design.levels if f"{name}_" in row}
-    for ask, group in steps(match):
-        if ask.meeting.number > row["round"]:
-            break
-        here = {"stage": MOVE, "repeat": 0, "subject": ask.subject, "model": ask.seat.player.name}
-        address = ask.seat.address(match.trial, ask.meeting)
-        here |= {name: address[name] for name in PLACE if name in address}
-        if all(own.get(name, value) == value for name, value in here.items()):
-            yield exchange(match, ask, group)
-
-
-def steps(match: Match) -> Iterator[tuple[Ask, list[Ask]]]:
-    """Play the match again. Gives each ask that was answered, with all that were made at once."""
     made = match.progress.made
     for asks in match.lineup.course(match.trial, made, []):
         if not all(ask.place in made for ask in asks):
-            return
-        for ask in asks:
-            yield ask, asks
-
-
-def exchange(match: Match, ask: Ask, group: list[Ask]) -> Exchange:
-    made = match.progress.made
-    sent = [*ask.memory.messages(ask.seat.view, ask.meeting), *made[ask.place].again]
-    others = [made[each.place] for each in group if each.meeting is ask.meeting and each is not ask]
-    return Exchange(ask.seat, sent, made[ask.place], others)
+            break
+        for seat, subject, meeting, memory, place in asks:
+            here = {"stage": MOVE, "repeat": 0, "subject": subject, "model": seat.player.name}
+            address = seat.address(match.trial, meeting)
+            here |= {name: address[name] for name in PLACE if name in address}
+            there = all(own.get(name, value) == value for name, value in here.items())
+            if there and made[place].reply == row["reply"]:
+                sent = [*memory.messages(seat.view, meeting), *made[place].again]
+                others = [made[a.place] for a in asks if a.meeting is meeting and a.place != place]
+                return Exchange(seat, sent, made[place], others)
+    return None
