@@ -341,7 +341,7 @@ def test_no_prompt_holds_what_its_subject_may_not_know(played):
     with TemporaryDirectory() as folder:
         (match,), bought = play(played, folder)
     who = lambda r: r["address"].get("subject", r["address"]["seat"])  # noqa: E731
-    groups = {(m.number, s): m.group for m in match.progress.meetings for s in m.subjects}
+    groups = {(m.number, s): m.group for m in match.meetings for s in m.subjects}
     for record in bought:
         prompt, address = json.dumps(record["sent"]["messages"]), record["address"]
         for source in (r for r in bought if re.search(r"secret-\d+", r["text"])[0] in prompt):

@@ -38,7 +38,7 @@ class Losses:
 
     def add(self, match: Match) -> None:
         """Count its decisions so far. Each counts once, however often its match is replayed."""
-        lineup, made, design = match.lineup, match.progress.made, match.design.logged_as
+        lineup, made, design = match.lineup, match.made, match.design.logged_as
         name = design, lineup.player.name, lineup.rival.name, str(match.condition.cell), match.trial
         for (_, subject, _), decision in islice(made.items(), self._counted[name], None):
             self._counted[name] += 1

@@ -153,10 +153,10 @@ def count_owed(jobs: Sequence[Job], log: Log) -> dict[tuple[str, str, str], Owed
     grouped = not counted  # a pending batch may hold some of a cell's trials and not others
     for match, times in (pair for job in jobs for pair in unfinished(job, log, grouped)):
         for step, subject, seat, characters, pasted in match.ahead():
-            owed, now, asked = found[series(seat)], step == match.progress.step, times
+            owed, now, asked = found[series(seat)], step == match.step, times
             if now:
                 asked = 0
-                for key in {request.key for request in match.progress.lacks[subject]}:
+                for key in {request.key for request in match.lacks[subject]}:
                     asked += max(0, times - counted[key])
                     counted[key] = max(counted[key], times)
                     owed.ready[key] = max(owed.ready[key], times)
@@ -166,7 +166,7 @@ def count_owed(jobs: Sequence[Job], log: Log) -> dict[tuple[str, str, str], Owed
             beyond_pilot = min(times, max(0, match.trial + times - 1 - PILOT))
             owed.pilot_calls += max(0, asked - beyond_pilot) * seat.calls_a_decision
             if calls:
-                owed.by_step[step - match.progress.step] += calls
+                owed.by_step[step - match.step] += calls
             owed.characters += calls * characters
             owed.pasted += calls * pasted
             owed.sure_calls += sure

@@ -52,7 +52,7 @@ def said_in(match: Match, row: Row) -> Exchange | None:
     """Its prompts are not kept, so its course is gone through again, as far as the row."""
     own = {name: value for name, value in row.items() if name not in match.design.levels}
     own |= {name: row[f"{name}_"] for name in match.design.levels if f"{name}_" in row}
-    made = match.progress.made
+    made = match.made
     for asks in match.lineup.course(match.trial, made, []):
         if not all(ask.place in made for ask in asks):
             break

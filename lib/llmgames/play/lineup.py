@@ -108,7 +108,7 @@ class Lineup:
 
     def course(self, trial: int, made: Made, played: list[Meeting]) -> Course:
         """It goes on once a step's decisions are in `made`. An unusable one ends it."""
-        return self._in(self.design.version(trial)).rounds(trial, made, played)
+        yield from self._in(self.design.version(trial)).rounds(trial, made, played)
 
     def _in(self, version: str | None) -> "Lineup":
         """The same players, under this version of a reworded design's prompt."""

@@ -22,7 +22,7 @@ class LogIndex:
 
     def __init__(self, paths: Sequence[Path]) -> None:
         self.paths, self._packed = paths, list(map(packed, paths))
-        self._unpacked: BinaryIO = tempfile.TemporaryFile()  # noqa: SIM115
+        self._unpacked: BinaryIO = tempfile.TemporaryFile(buffering=2**16)  # noqa: SIM115
         self._order = np.zeros(0, np.intp)  # of the entries, by hash
         self._open: dict[int, BinaryIO] = {}
         self._hashes, self._offsets, self._files = array("q"), array("q"), array("i")

@@ -4,7 +4,7 @@ import gc
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from itertools import groupby, product
 from math import inf
@@ -19,80 +19,41 @@ from ..games.players import Script
 from ..models.model import Model
 from ..models.roster import look_up
 from .keys import Request
-from .lineup import Ask, Course, Expected, Lineup, Made
+from .lineup import Ask, Expected, Lineup, Made
 from .log import Log
 from .seats import Decision, Player, Seat, identity
 
 SENT = "params max_tokens answer temperature logprobs structure seed max_steps".split()
 
 
-@dataclass(slots=True)
-class Progress:
-    """How far a match has come, by following one file of the log where it has a choice."""
-
-    prefer: int | None = None
-    step: int = 0
-    meetings: list[Meeting] = field(default_factory=list)
-    made: Made = field(default_factory=dict)
-    lacks: dict[int, list[Request]] = field(default_factory=dict)  # at this step, by subject
-    asks: list[Ask] | None = None  # of this step; empty once the match is over
-    course: Course = field(init=False)
-    scripts: dict[int, Script] = field(default_factory=dict)  # each subject's own copy
-
-    def play(self, lineup: Lineup, trial: int, log: Log) -> None:
-        if self.asks is None:
-            self.course = lineup.course(trial, self.made, self.meetings)
-            self.asks = next(self.course, [])
-        replies = partial(log.get, prefer=self.prefer)
-        while self.asks:
-            self.lacks = {}
-            for seat, subject, meeting, memory, place in self.asks:
-                if place in self.made:
-                    continue
-                if isinstance(seat.player, Script):
-                    if subject not in self.scripts:
-                        self.scripts[subject] = seat.player.fresh()
-                    self.made[place] = seat.follow(self.scripts[subject], trial, meeting, memory)
-                elif isinstance(found := seat.decide(trial, meeting, memory, replies), list):
-                    self.lacks[subject] = found
-                else:
-                    self.made[place] = found
-            if self.lacks:
-                return
-            self.asks, self.step = next(self.course, []), self.step + 1
-
-
-@dataclass(slots=True)
 class Match:
-    """One trial of one cell, and what has been played of it."""
+    """One trial of one cell, and what has been played of it.
 
-    lineup: Lineup
-    trial: int
-    progress: Progress = field(default_factory=Progress)
+    Where files of the log answer a request differently, it follows the one that it `prefer`s.
+    """
+
+    def __init__(self, lineup: Lineup, trial: int, prefer: int | None = None) -> None:
+        self.lineup, self.trial, self.prefer = lineup, trial, prefer
+        self.design, self.condition = lineup.design, lineup.condition
+        self.step, self.over = 0, False
+        self.meetings: list[Meeting] = []
+        self.made: Made = {}
+        self.lacks: dict[int, list[Request]] = {}  # at this step, by subject
+        self._asks: list[Ask] = []  # of this step
+        self._scripts: dict[int, Script] = {}  # each subject's own copy
+        self._course = lineup.course(trial, self.made, self.meetings)
 
     @property
     def seats(self) -> list[Seat]:
         return self.lineup.seats
 
     @property
-    def design(self) -> Design:
-        return self.lineup.design
-
-    @property
-    def condition(self) -> Condition:
-        return self.lineup.condition
-
-    @property
     def weighed(self) -> bool:
         return self.lineup.weighed
 
     @property
-    def over(self) -> bool:
-        return self.progress.asks == []
-
-    @property
     def complete(self) -> bool:
-        return self.over and all(d.reading.status == "valid" for d in self.progress.made.values())
+        return self.over and all(each.reading.status == "valid" for each in self.made.values())
 
     def again(self, trial: int) -> "Match":
         return Match(self.lineup, trial)
@@ -103,26 +64,48 @@ class Match:
         Merged logs may answer a request twice. If the first answer leads to rounds that nobody
         bought, the match follows the file that goes furthest.
         """
-        first, fresh = self.progress, self.progress.asks is None
-        first.play(self.lineup, self.trial, log)
-        if fresh and first.lacks and first.step:
-            for file in sorted(log.passed_over):
-                (other := Progress(file)).play(self.lineup, self.trial, log)
-                self.progress = max(self.progress, other, key=lambda p: (not p.lacks, p.step))
-        asks, lacks = self.progress.asks or [], self.progress.lacks
-        return [(ask.seat, request) for ask in asks for request in lacks.get(ask.subject, ())]
+        fresh = not self._asks
+        self._play(log)
+        for file in sorted(log.passed_over) if fresh and self.lacks and self.step else ():
+            other = Match(self.lineup, self.trial, file)
+            other._play(log)
+            if (other.over, other.step) > (self.over, self.step):
+                vars(self).update(vars(other))
+        return [(ask.seat, each) for ask in self._asks for each in self.lacks.get(ask.subject, ())]
+
+    def _play(self, log: Log) -> None:
+        replies = partial(log.get, prefer=self.prefer)
+        self._asks, self.lacks = self._asks or next(self._course, []), {}
+        while self._asks:
+            for seat, subject, meeting, memory, place in self._asks:
+                if place in self.made:
+                    continue
+                if isinstance(seat.player, Script):
+                    if subject not in self._scripts:
+                        self._scripts[subject] = seat.player.fresh()
+                    self.made[place] = seat.follow(
+                        self._scripts[subject], self.trial, meeting, memory
+                    )
+                elif isinstance(found := seat.decide(self.trial, meeting, memory, replies), list):
+                    self.lacks[subject] = found
+                else:
+                    self.made[place] = found
+            if self.lacks:
+                return
+            self._asks, self.step = next(self._course, []), self.step + 1
+        self.over = True
 
     def ahead(self) -> list[Expected]:
         """Each decision that models have yet to make, if the match runs its course."""
-        step, lacks = self.progress.step, self.progress.lacks
+        step, lacks = self.step, self.lacks
         return [
             each
-            for each in ([] if self.over else self.lineup.rehearsal(self.trial, self.progress.made))
+            for each in ([] if self.over else self.lineup.rehearsal(self.trial, self.made))
             if each.step > step or (each.step == step and (each.subject in lacks or not lacks))
         ]
 
     def decisions_of(self, player: Player) -> Iterator[Decision]:
-        made = self.progress.made.items()
+        made = self.made.items()
         return (each for (_, subject, _), each in made if self.lineup.player_of(subject) is player)
 
 

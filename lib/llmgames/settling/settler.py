@@ -146,7 +146,7 @@ class Settler:
             for job in jobs_in(test.matches):
                 test.aside = test.aside or self.account.losses.reason(job)
             for (design, player, *_), match in test.matches.items():
-                lacking = (request for each in match.progress.lacks.values() for request in each)
+                lacking = (request for each in match.lacks.values() for request in each)
                 if player not in self.named and not match.over:
                     test.aside = f"It needs {design} of {player} too: name that model as well."
                 elif any(request.key in pending for request in lacking):
@@ -163,7 +163,7 @@ class Settler:
             A claim that looks have left open is less likely to end at the next, so counts dearer.
             """
             matches = test.matches.values()
-            begun = any(m.progress.step and not (m.over or m.weighed) for m in matches)
+            begun = any(m.step and not (m.over or m.weighed) for m in matches)
             serves = 1 + sum(each.first is test for each in self.tests)
             weight = (1 + test.taken) / serves
             return not begun, weight * (costs[test].usd or 0), weight * costs[test].calls
