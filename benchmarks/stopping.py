@@ -14,14 +14,14 @@ import llmgames as lg
 import numpy as np
 import pandas as pd
 from llmgames.measure import intervals
+from llmgames.measure.arms import decide
 from llmgames.measure.claim import DEPENDS, FAILS, HOLDS, UNDECIDED
-from llmgames.measure.judging import Case, Found
+from llmgames.measure.measuring import Found
 from llmgames.settling.looks import confidence_of, looks_at
 from numpy.typing import NDArray
 
 RUNS, VERSIONS = 1000, 40
 LUMPY = {0.33: 0.4, 0.35: 0.3, 0.67: 0.3}  # each guess's chance
-NO_ROWS = pd.DataFrame()
 Values = NDArray[np.floating]
 Dice = np.random.Generator
 Draw = Callable[[Dice], Values]  # by arm, level and trial
@@ -86,7 +86,8 @@ class Setting:
         if self.claim.measure is gap:
             sides, weights = np.tile([0, 1], arms), np.tile([-1, 1], arms) / arms
         sample = intervals.Sample(taken.astype(float), units, cells, weights, sides, depths)
-        return Found(*intervals.interval(sample, intervals.Range(0, 1), True, confidence)[:3])
+        result = intervals.interval(sample, intervals.Range(0, 1), True, confidence)
+        return Found(self.claim, *result[:3])
 
     def settle(self, values: Values) -> tuple[str, Found, int]:
         """The verdict, the last interval, and the matches that it took."""
@@ -98,8 +99,7 @@ class Setting:
                 ({"order": str(arm)}, self.found(values[[arm]], trials[[arm]], confidence))
                 for arm in range(self.arms if self.arms > 1 else 0)
             ]
-            case = Case(self.claim, "", NO_ROWS, None, confidence, not last, False, last)
-            verdict, _ = case.decide(found, by_arm)
+            verdict, _ = decide(found, by_arm, confidence, last)
             if verdict != UNDECIDED:
                 break
         return verdict, found, trials.size

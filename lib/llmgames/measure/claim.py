@@ -74,16 +74,14 @@ class Claim:
         return any(code.co_varnames[1] in listed(step.argval) for step in dis.Bytecode(code))
 
     def verdict(self, low: float, high: float) -> str:
-        """What this interval says."""
-        return verdict(low, high, self.above, self.below, self.small)
+        """What this interval says. No effect can be shown to be exactly nil, so a small one fails."""
+        if self.above < low and high < self.below:
+            return HOLDS
+        return FAILS if self.rules_out(low, high) else UNDECIDED
 
     def rules_out(self, low: float, high: float) -> bool:
         """Whether this interval leaves room for no more than a small effect."""
         return high < self.above + self.small or low > self.below - self.small
-
-    def margin(self, value: float) -> float:
-        """How far a value lies past the nearer threshold, on the side where the claim holds."""
-        return min(value - self.above, self.below - value)
 
     def grazes(self, low: float, high: float) -> bool:
         """Whether an end of this interval prints as a threshold does."""
@@ -108,15 +106,3 @@ def listed(labels: Any) -> list[Any]:
     """One label stands for a list of one."""
     several = isinstance(labels, Iterable) and not isinstance(labels, str)
     return list(labels) if several else [labels]
-
-
-def verdict(
-    low: float, high: float, above: float = -inf, below: float = inf, slack: float = 0
-) -> str:
-    """Holds when the interval lies between `above` and `below`; fails when it lies outside.
-
-    An effect can never be shown to be exactly nil, so within `slack` of the edge is outside too.
-    """
-    if above < low and high < below:
-        return HOLDS
-    return FAILS if high < above + slack or low > below - slack else UNDECIDED

@@ -1,13 +1,18 @@
-"""The one estimator: a weighted sum of cell means over units."""
+"""The one estimator: a weighted sum of cell means over units. A mean is a contrast of one level."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import nan
+from itertools import product
+from math import nan, prod
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from .intervals import Bounds, Codes, Sample, Units
+from ..errors import TooLittleData
+from . import units
+from .intervals import Bounds, Codes, Range, Sample, Units
 from .outcome import Rows
 from .units import joint_codes
 
@@ -16,89 +21,119 @@ from .units import joint_codes
 class Contrast:
     """Each level's mean, times its sign. Levels are compared within strata, which weigh equally."""
 
+    labels: list[Any]  # of its group, and then of the level that is set against the baseline
+    baseline: Any
+    places: Codes  # of its rows in the table, even those that have nothing to be compared with
     rows: Rows
     levels: Codes  # each row's
     strata: Codes  # each row's
     signs: Units  # each level's
 
-    @classmethod
-    def mean(cls, rows: Rows) -> "Contrast":
-        return cls(rows, np.zeros(len(rows.cells), int), rows.cells, np.ones(1))
+    @property
+    def valid(self) -> Codes:
+        """For each level, its rows that have a value."""
+        return np.bincount(self.levels[~np.isnan(self.rows.values)], minlength=len(self.signs))
 
-    @classmethod
-    def between(
-        cls, rows: Rows, levels: Codes, signs: Sequence[float], factors: Mapping[str, Codes]
-    ) -> "Contrast":
-        """Like with like: a stratum is one level of each factor, and holds every level compared.
-
-        A factor that leaves no such stratum is passed over, since the levels were made from it.
-        """
-        size = rows.cells.max(initial=0) + 1
-        met = np.zeros((size, len(signs)), bool)
-        met[rows.cells, levels] = True
-        strata, kept = np.zeros(size, int), np.ones(size, bool)
-        for factor in factors.values():
-            finer = joint_codes([strata, factor[:size]], size)
-            shared = has_every_level(finer, met)[finer]
-            if shared.any():
-                strata, kept = finer, shared
-        used = kept[rows.cells]
-        rows = rows if used.all() else rows[used]
-        return cls(rows, levels[used], strata[rows.cells], np.array(signs, float))
+    @cached_property
+    def range(self) -> Range:
+        """A game may differ from cell to cell, so each result has the range of its own rows."""
+        used = ~np.isnan(self.rows.values)
+        if not used.any():
+            return Range(0, 0, False)
+        known = not np.isnan(self.rows.ends[used]).any()
+        values = (self.rows.ends if known else self.rows.values)[used]
+        return Range(values.min(), values.max(), known, bool(self.rows.told.all()))
 
     @cached_property
     def sample(self) -> Sample:
-        return self._of(self.rows.values)
+        return self.sample_of(self.rows.values)
 
-    def _of(self, values: Units) -> Sample:
+    def sample_of(self, values: Units) -> Sample:
         """The mean of each unit in each cell, in the strata where every level has a value."""
-        valid = ~np.isnan(values)
-        met = np.zeros((self.strata.max(initial=0) + 1, len(self.signs)), bool)
-        met[self.strata[valid], self.levels[valid]] = True
-        whole = np.asarray(met.all(axis=1))
-        kept = valid & whole[self.strata]
-        size, level, stratum = kept.sum(), self.levels[kept], self.strata[kept]
-        unit = joint_codes([self.rows.units[kept]], size)
-        cell = joint_codes([self.rows.cells[kept] * len(self.signs) + level], size)
-        entry = joint_codes([cell * (size + 1) + unit], size)
-        turn = joint_codes([self.rows.turns[kept] * (size + 1) + entry], size)
-        reworded = size and self.rows.trials[0] >= 0
-        trial = joint_codes([self.rows.trials[kept], entry], size) if reworded else entry
-        means = values[kept]
+        kept = ~np.isnan(values)
+        kept[kept] = has_every_level(self.strata[kept], self.levels[kept], len(self.signs))
+        rows, level, stratum = self.rows.take(kept), self.levels[kept], self.strata[kept]
+        cell, unit = joint_codes(level, *rows.factors.T), joint_codes(rows.units)
+        entry = joint_codes(cell, unit)
+        trial = joint_codes(entry, rows.trials)
+        turn, means = joint_codes(trial, rows.turns), values[kept]
         for group in turn, one_each(trial, turn), one_each(entry, trial):
             means = np.bincount(group, means) / np.bincount(group)
-        entry_cells = one_each(cell, entry)
-        depths = np.bincount(one_each(cell, trial)) / np.bincount(entry_cells) if reworded else None
+        cells, depths = one_each(cell, entry), None
+        if (rows.trials >= 0).any():
+            depths = np.bincount(one_each(cell, trial)) / np.bincount(cells)
 
         level, stratum = one_each(level, cell), one_each(stratum, cell)
         block = stratum * len(self.signs) + level
-        weights = self.signs[level] / (whole.sum() * np.bincount(block)[block])
-        return Sample(means, one_each(unit, entry), entry_cells, weights, level, depths)
+        weights = self.signs[level] / (len(set(stratum)) * np.bincount(block)[block])
+        return Sample(means, one_each(unit, entry), cells, weights, level, depths)
 
     @cached_property
     def worst(self) -> Bounds:
         """Manski's (1990) bounds on the estimate, had the lost rows been at the ends of the range."""
-        if not self.rows.lost.any() or np.isnan(self.rows.values).all():
+        values, lost = self.rows.values, self.rows.lost
+        if not lost.any() or np.isnan(values).all():
             return nan, nan
-        (least, most, *_), added = self.rows.range, self.signs[self.levels] > 0
+        (least, most, *_), added = self.range, self.signs[self.levels] > 0
         fills = np.where(added, least, most), np.where(added, most, least)
-        low, high = (self._of(np.where(self.rows.lost, fill, self.rows.values)) for fill in fills)
-        return low.estimate, high.estimate
+        low, high = (self.sample_of(np.where(lost, fill, values)).estimate for fill in fills)
+        return low, high
 
     def losses(self, level: int) -> Units:
         """For each unit of a level, the share of its rows that are lost."""
         own = self.levels == level
-        unit = joint_codes([self.rows.units[own]], own.sum())
+        unit = joint_codes(self.rows.units[own])
         return np.asarray(np.bincount(unit, self.rows.lost[own]) / np.bincount(unit))
 
 
-def has_every_level(strata: Codes, met: np.ndarray) -> np.ndarray:
-    """For each stratum. `met` says which levels each cell has."""
-    return np.asarray(np.all([np.bincount(strata, level) > 0 for level in met.T], axis=0))
+def contrasts(
+    table: pd.DataFrame, rows: Rows, keys: Sequence[str], by: Sequence[str] = ()
+) -> Iterator[Contrast]:
+    """In each group of `keys`, each later level of `by` against the first; or with no `by`, the mean."""
+    if table.empty:
+        return
+    levels, at = [], np.zeros((len(table), len(by)), int)
+    for n, name in enumerate(by):
+        levels.append(own := units.levels_of(table, name))
+        if len(own) < 2:
+            raise TooLittleData(
+                f"An effect needs two levels of {name!r}; the table has only {own}."
+            )
+        at[:, n] = units.positions(table[name], own)
+    baseline = levels[0][0] if len(by) == 1 else ", ".join(str(own[0]) for own in levels)
+    signs = np.array([prod(each) for each in product([-1, 1], repeat=len(by))], float)
+    group, columns = units.codes(table, keys), [table[key].tolist() for key in keys]
+    for places in np.split(np.argsort(group, kind="stable"), np.bincount(group).cumsum()[:-1]):
+        for later in product(*(range(1, len(own)) for own in levels)):
+            labels = [column[places[0]] for column in columns]
+            labels += [own[place] for own, place in zip(levels, later, strict=True)]
+            both = places[((at[places] == 0) | (at[places] == later)).all(axis=1)]
+            sides = (at[both] > 0) @ 2 ** np.arange(len(by))
+            strata, kept = stratified(rows.factors[both], sides, len(signs))
+            compared = rows.take(both[kept]), sides[kept], strata[kept]
+            yield Contrast(labels, baseline, both, *compared, signs)
+
+
+def stratified(factors: Codes, levels: Codes, count: int) -> tuple[Codes, np.ndarray]:
+    """Like with like: each row's stratum, by all the factors, and whether that holds every level.
+
+    A factor that leaves no such stratum is passed over, since the levels were made from it.
+    """
+    strata, kept = np.zeros(len(levels), int), np.ones(len(levels), bool)
+    for factor in factors.T:
+        finer = joint_codes(strata, factor)
+        if (shared := has_every_level(finer, levels, count)).any():
+            strata, kept = finer, shared
+    return strata, kept
+
+
+def has_every_level(strata: Codes, levels: Codes, count: int) -> np.ndarray:
+    """For each row, whether its stratum has all `count` levels."""
+    met = np.zeros((strata.max(initial=0) + 1, count), bool)
+    met[strata, levels] = True
+    return np.asarray(met.all(axis=1))[strata]
 
 
 def one_each(values: Codes, groups: Codes) -> Codes:
     """The value of each group, whose rows all have the same."""
-    found = np.zeros(groups.max(initial=-1) + 1, int)
-    found[groups] = values
-    return found
+    return values[np.unique(groups, return_index=True)[1]]

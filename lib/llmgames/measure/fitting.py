@@ -1,24 +1,24 @@
 """Maximum-likelihood fits of level-k mixtures and of the Poisson cognitive hierarchy."""
 
 import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import lru_cache
 from math import inf, nan
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy
 from scipy import special
 
-from ..errors import InputError, unknown
+from ..errors import InputError, check_names, unknown
 from ..games.beauty import BeautyContest
 from ..games.game import Game
 from . import units
-from .contrast import Contrast
+from .contrast import Contrast, contrasts
 from .inference import INTERVAL
 from .intervals import Units, Z
-from .outcome import Outcome, Rows, outcome
+from .outcome import outcome
 
 DROP = Z**2 / 2  # of the log-likelihood, at the ends of a 95% profile interval
 POINTS = 101  # a contest's range is cut into this many bins
@@ -26,7 +26,8 @@ SPREADS = np.geomspace(0.001, 0.2, 24)  # of the error around a level, as shares
 WIDE_SPREADS = np.geomspace(0.02, 0.2, 10)  # a narrower one would let τ chase a round number
 TAUS = np.concatenate([np.arange(0, 500, 2) / 100, np.arange(50, 100) / 10, np.arange(10.0, 31)])
 NOISES = np.array([0, 0.01, 0.025, *np.arange(1, 21) / 20])
-HIGHEST = 60  # level of the hierarchy
+K = np.arange(61)  # the levels of the hierarchy, whose shares at each τ are Poisson
+POISSON = np.exp(special.xlogy(K, TAUS[:, None]) - TAUS[:, None] - special.gammaln(K + 1))
 DRAWS = 999  # samples from a fitted model, for the test of fit
 MISFIT = 0.05  # a `p_fit` below this means that the model does not fit
 Parameters = list[tuple[str, float, float, float]]  # parameter, estimate, low, high
@@ -57,28 +58,22 @@ def fit(
         raise InputError("`fit` needs a game with a list of actions, or a beauty contest.")
     if not isinstance(levels, int) or levels < 1:
         raise InputError(f"levels must be a whole number from 1, not {levels!r}.")
-    keys, rows = units.split_by(decisions, by), []
-    choices = first_choices(decisions, game, keys, cluster)
-    for labels, places in choices.split(keys):
-        counts = counted(choices.rows[places], game)
-        found, chances = (
-            mixture(counts, game, levels) if model == "level-k" else hierarchy(counts, game)
-        )
+    keys, rows, misfits = units.split_by(decisions, by), [], []
+    choices = outcome(first_choices(decisions, game), "_place", keys, cluster, scripts=True)
+    for own in contrasts(*choices, keys):
+        counts = counted(own, game)
+        found, chances = hierarchy(counts, game) if model == "ch" else mixture(counts, game, levels)
         p = fit_test(counts, chances)
-        rows += [[*labels, *row, *choices.rows[places].counts, p] for row in found]
+        for name, *numbers in found:
+            numbers = list(map(float, numbers)) if counts.any() else [nan] * 3
+            rows.append([*own.labels, name, *numbers, len(own.places), own.valid[0], p])
+        if p < MISFIT:
+            misfits.append(" ".join(map(str, own.labels)) or "these choices")
+    if misfits:
+        text = f"The {model} model does not fit {'; '.join(misfits)} (p_fit < {MISFIT}), "
+        warnings.warn(text + "so its parameters do not describe that play.", Misfit, stacklevel=3)
     columns = {"parameter": object} | INTERVAL | {"n": int, "n_valid": int, "p_fit": float}
-    table = units.frame(rows, keys, columns)
-    misfits = table[table["p_fit"] < MISFIT]
-    if len(misfits):
-        labels = misfits.loc[:, :"parameter"].drop(columns="parameter").to_numpy()
-        players = dict.fromkeys(" ".join(map(str, each)) for each in labels)
-        warnings.warn(
-            f"The {model} model does not fit {'; '.join(players) or 'these choices'} "
-            f"(p_fit < {MISFIT}), so its parameters do not describe that play.",
-            Misfit,
-            stacklevel=3,
-        )
-    return table
+    return units.frame(rows, keys, columns)
 
 
 def fit_test(counts: Units, chances: Units) -> float:
@@ -91,48 +86,41 @@ def fit_test(counts: Units, chances: Units) -> float:
     return float(1 + np.sum(np.array(drawn) >= seen - 1e-6)) / (1 + DRAWS)
 
 
-def first_choices(
-    decisions: pd.DataFrame, game: Game, keys: list[str], cluster: str | None
-) -> Outcome:
-    """The place of each valid choice among the game's outcomes."""
-    if "choice" not in decisions:
-        raise unknown("column", "choice", decisions.columns)
+def first_choices(decisions: pd.DataFrame, game: Game) -> pd.DataFrame:
+    """With the `_place` of each valid choice among the game's outcomes."""
+    check_names("column", ["choice"], decisions.columns)
     if "round" in decisions:
         decisions = decisions[decisions["round"] == decisions["round"].min()]
     if "seat" in decisions and any(game.level_mix(k, 1) != game.level_mix(k, 2) for k in range(3)):
         decisions = decisions[decisions["seat"] == 1]
-
-    def place(choice: object) -> int:
+    actions, places = list(game.actions()), {}
+    for choice in decisions["choice"].dropna().unique().tolist():
         if not game.legal(choice):
             raise unknown(
-                "choice", choice, game.actions() or ["numbers from {} to {}".format(*game.bounds)]
+                "choice", choice, actions or ["numbers from {} to {}".format(*game.bounds)]
             )
-        return (
-            list(game.actions()).index(choice)
-            if game.actions()
-            else round(float(share(choice, game)) * (POINTS - 1))
-        )
-
-    places = decisions["choice"].astype(object).map(place, na_action="ignore").astype(float)
-    return outcome(decisions.assign(_place=places), "_place", keys, cluster, scripts=True)
+        places[choice] = actions.index(choice) if actions else bin_of(choice, game, POINTS)
+    return decisions.assign(_place=decisions["choice"].map(places).astype(float))
 
 
-def share(number: object, game: Game) -> Units:
-    return (np.asarray(number, float) - game.bounds[0]) / np.ptp(game.bounds) + 0  # type: ignore[no-any-return]
+def share(number: Any, game: Game) -> Any:
+    return (np.asarray(number, float) - game.bounds[0]) / np.ptp(game.bounds)
 
 
-def counted(rows: Rows, game: Game) -> Units:
+def bin_of(number: Any, game: Game, points: int) -> Any:
+    return np.round(share(number, game) * (points - 1)).astype(int)
+
+
+def counted(choices: Contrast, game: Game) -> Units:
     """How often each outcome was chosen: its share, as `average` gives it, times the units.
 
     Cells of unequal sizes are worth fewer units than they hold (Kish 1965).
     """
-    counts = np.zeros(len(game.actions()) or POINTS)
-    for place in np.unique(rows.values[~np.isnan(rows.values)]):
-        chose = np.where(np.isnan(rows.values), nan, rows.values == place)
-        sample = Contrast.mean(replace(rows, values=chose)).sample
-        counts[int(place)] = sample.estimate * min(
-            sample.fewest, 1 / np.sum(sample.weights**2 / sample.sizes)
-        )
+    counts, places = np.zeros_like(uniform(game)), choices.rows.values
+    for place in np.unique(places[~np.isnan(places)]):
+        sample = choices.sample_of(np.where(np.isnan(places), nan, places == place))
+        worth = 1 / np.sum(sample.weights**2 / sample.sizes)
+        counts[int(place)] = sample.estimate * min(sample.fewest, worth)
     return counts
 
 
@@ -191,21 +179,21 @@ def mixture(counts: Units, game: Game, levels: int) -> tuple[Parameters, Units]:
     chances, counts = everywhere[..., counts > 0], counts[counts > 0]
     shares, likelihoods = climb(chances, counts)
     spread, rows = likelihoods.argmax(), []
-    # No other spread can reach the interval.
-    near = chances[likelihoods >= likelihoods.max() - DROP]
-    for held, (name, best) in enumerate(zip(names, shares[spread], strict=True)):
+    floor = likelihoods.max() - DROP
+    near = chances[likelihoods >= floor]  # no other spread can reach the interval
 
-        def room(at: float, held: int = held) -> float:
-            return float(climb(near, counts, held, at)[1].max() - likelihoods.max() + DROP)
+    def room(at: float, held: int) -> float:
+        return float(climb(near, counts, held, at)[1].max() - floor)
 
-        rows.append((name, round(best, 6), edge(room, best, 0), edge(room, best, 1)))
+    for held, best in enumerate(shares[spread]):
+        low, high = (
+            end if room(end, held) >= 0 else scipy.optimize.brentq(room, best, end, held, 1e-5)
+            for end in (0, 1)
+        )
+        rows.append((names[held], round(best, 6), round(low, 4), round(high, 4)))
     if len(chances) > 1:
         rows.append(("sd", *profile(SPREADS * np.ptp(game.bounds), likelihoods)))
     return rows, shares[spread] @ everywhere[spread]
-
-
-def edge(room: Callable[[float], float], best: float, end: float) -> float:
-    return end if room(end) >= 0 else round(scipy.optimize.brentq(room, best, end, xtol=1e-5), 4)
 
 
 def profile(grid: Units, likelihoods: Units) -> tuple[float, float, float]:
@@ -215,65 +203,45 @@ def profile(grid: Units, likelihoods: Units) -> tuple[float, float, float]:
     return grid[likelihoods.round(9).argmax()], between[inside[0]], between[inside[-1] + 1]
 
 
-def poisson() -> Units:
-    """The share of each level, by τ."""
-    k = np.arange(HIGHEST + 1)
-    return np.asarray(
-        np.exp(special.xlogy(k, TAUS[:, None]) - TAUS[:, None] - special.gammaln(k + 1))
-    )
-
-
 @lru_cache(maxsize=8)
 def contest_hierarchy(game: BeautyContest) -> Units:
     """Each bin's chance by τ and spread. Level 0 is uniform, and one's own guess is ignored."""
-    weights, mean = poisson(), np.full(len(TAUS), game.midpoint)
-    # The mass of the levels' own numbers, on a finer grid.
-    mass = np.zeros((len(TAUS), 10 * (POINTS - 1) + 1))
-    for k in range(1, HIGHEST + 1):
+    mean, points = np.full(len(TAUS), game.midpoint), 10 * (POINTS - 1) + 1
+    mass = np.zeros((len(TAUS), points))  # of the levels' own numbers, on a finer grid
+    for k in K[1:]:
         guess = np.clip(game.p * mean, game.low, game.high)
-        mean += (guess - mean) * weights[:, k] / weights[:, : k + 1].sum(axis=1)
-        mass[
-            np.arange(len(TAUS)), (share(guess, game) * (mass.shape[1] - 1)).round().astype(int)
-        ] += weights[:, k]
-    errors = np.array([around(np.linspace(0, 1, mass.shape[1]), spread) for spread in WIDE_SPREADS])
-    return np.asarray((mass @ errors).swapaxes(0, 1) + weights[:, :1, None] * uniform(game))
+        mean += (guess - mean) * POISSON[:, k] / POISSON[:, : k + 1].sum(axis=1)
+        mass[np.arange(len(TAUS)), bin_of(guess, game, points)] += POISSON[:, k]
+    errors = np.array([around(np.linspace(0, 1, points), spread) for spread in WIDE_SPREADS])
+    return np.asarray((mass @ errors).swapaxes(0, 1) + POISSON[:, :1, None] * uniform(game))
 
 
 def finite_hierarchy(game: Game) -> Units:
     """Each action's chance by τ. A level best responds to all lower levels, in their proportions."""
-    tables = [
-        np.array([[game.payoff(a, b, s) for b in game.actions(3 - s)] for a in game.actions(s)])
-        for s in (1, 2)
-    ]
-    weights = poisson()
-    mixes = [weights[:, :1] * even(game, game.naive(seat), seat) for seat in (1, 2)]
-    for k in range(1, HIGHEST + 1):
-        worths = [
-            (mix / mix.sum(1, keepdims=True)) @ table.T
-            for mix, table in zip(mixes[::-1], tables, strict=True)
-        ]
-        for mix, worth in zip(mixes, worths, strict=True):
+    payoffs, mixes = {}, {}
+    for seat in 1, 2:
+        own, others = game.actions(seat), game.actions(3 - seat)
+        payoffs[seat] = np.array([[game.payoff(a, b, seat) for b in others] for a in own])
+        mixes[seat] = POISSON[:, :1] * even(game, game.naive(seat), seat)
+    for k in K[1:]:
+        lower = {seat: mix / mix.sum(1, keepdims=True) for seat, mix in mixes.items()}
+        for seat in 1, 2:
+            worth = lower[3 - seat] @ payoffs[seat].T
             best = np.isclose(worth, worth.max(1, keepdims=True), 1e-12, 0)
-            mix += weights[:, k, None] * best / best.sum(1, keepdims=True)
-    return np.asarray(mixes[0][:, None])
+            mixes[seat] += POISSON[:, k, None] * best / best.sum(1, keepdims=True)
+    return np.asarray(mixes[1][:, None])
 
 
 def hierarchy(counts: Units, game: Game) -> tuple[Parameters, Units]:
     """As `mixture`. In a finite game the likelihood jumps with τ, so it is searched on a grid."""
     chances = contest_hierarchy(game) if isinstance(game, BeautyContest) else finite_hierarchy(game)
-    grids = {
-        "tau": TAUS,
-        "sd": WIDE_SPREADS * np.ptp(game.bounds) if chances.shape[1] > 1 else None,
-        "noise": NOISES,
-    }
     seen, noise = counts > 0, NOISES[:, None]
     mixed = (1 - noise) * chances[:, :, None, seen] + noise * uniform(game)[seen]
-    likelihoods = np.log(mixed + 1e-300) @ counts[seen]
-    rows = []
-    for axis, (name, grid) in enumerate(grids.items()):
-        if grid is not None:
-            found = profile(grid, np.moveaxis(likelihoods, axis, 0).max(axis=(1, 2)))
-            best, low, high = (inf if name == "tau" and x == grid[-1] else x for x in found)
-            rows.append((name, best, low, high) if seen.any() else (name, nan, nan, nan))
+    likelihoods = np.log(mixed + 1e-300) @ counts[seen]  # by τ, spread and noise
+    best, low, high = (inf if x == TAUS[-1] else x for x in profile(TAUS, likelihoods.max((1, 2))))
+    rows = [("tau", best, low, high)]
+    if chances.shape[1] > 1:
+        rows.append(("sd", *profile(WIDE_SPREADS * np.ptp(game.bounds), likelihoods.max((0, 2)))))
+    rows.append(("noise", *profile(NOISES, likelihoods.max((0, 1)))))
     tau, spread, step = np.unravel_index(likelihoods.round(9).argmax(), likelihoods.shape)
     return rows, (1 - NOISES[step]) * chances[tau, spread] + NOISES[step] * uniform(game)

@@ -1,19 +1,17 @@
 """`average` and `effect`: the two fronts of the estimator."""
 
 import warnings
-from collections.abc import Iterator, Sequence
-from itertools import product
-from math import nan, prod
-from typing import Any
+from collections.abc import Sequence
+from math import nan
 
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, TooLittleData, unknown
+from ..errors import InputError, unknown
 from . import intervals, units
-from .contrast import Contrast
+from .contrast import Contrast, contrasts
 from .intervals import NOTHING, RATE, Bounds, Estimate, Published, Range
-from .outcome import Outcome, outcome
+from .outcome import outcome
 from .units import Names, as_list, frame, split_by
 
 METHODS = ("auto", "padded", "welch")
@@ -28,11 +26,7 @@ NOTABLE = 0.05  # a share of lost units, or a gap between two such shares, that 
 
 
 class Loss(UserWarning):
-    """Unusable replies cost a notable share of the units."""
-
-
-class UnevenLoss(Loss):
-    """Unusable replies are more common at one level than at another."""
+    """Unusable replies cost a notable share of the units, or more at one level than at another."""
 
 
 class CostlyPadding(UserWarning):
@@ -68,22 +62,19 @@ def average(
     unusable: whether to count the values of unusable replies, and of the matches that they ended.
     balance: further columns whose levels weigh equally. With [], all cells are pooled.
     """
-    check_options(method, confidence)
     if not isinstance(against, Published | None):
         raise InputError("`against` is a mean with its error, as in lg.Published(25.7, se=0.2).")
     keys, less = split_by(decisions, by), against or NOTHING
     found = outcome(decisions, column, keys, cluster, bounds, scripts, unusable, balance)
-    means = [(labels, Contrast.mean(found.rows[places])) for labels, places in found.split(keys)]
-    results = estimates([mean for _, mean in means], method, confidence, less)
-    rows = []
-    for (labels, mean), result in zip(means, results, strict=True):
-        counts = *mean.rows.counts, mean.sample.fewest
+    means, rows = list(contrasts(*found, keys)), []
+    for mean, result in zip(means, estimates(means, method, confidence, less), strict=True):
+        counts = len(mean.places), mean.valid[0], mean.sample.fewest
         worst = [end - less.mean for end in mean.worst]
-        test = [less.mean, result.p] if against else []
-        rows.append([*labels, *result[:3], *counts, result.method, *worst, *test])
+        test = [float(less.mean), result.p] if against else []
+        rows.append([*mean.labels, *result[:3], *counts, result.method, *worst, *test])
     warn_of_heaviest_loss(means)
-    columns = MEAN | ({"published": float, "p": float} if against else {})
-    return with_confidence(frame(rows, keys, columns), confidence)
+    table = frame(rows, keys, MEAN | ({"published": float, "p": float} if against else {}))
+    return table if confidence == 0.95 else table.assign(confidence=confidence)
 
 
 @units.with_kind
@@ -112,75 +103,41 @@ def effect(
 
     The other arguments are those of `average`.
     """
-    check_options(method, confidence)
     names = as_list(by)
     if not names or len(set(names)) < len(names):
         raise InputError(f"`by` names a column, or several for their interaction, not {by!r}.")
     keys = [key for key in split_by(decisions, within) if key not in names]
     found = outcome(decisions, column, keys + names, cluster, bounds, scripts, unusable, balance)
-    gaps, rows = list(contrasts(found, names, keys)), []
-    results = estimates([gap for *_, gap in gaps], method, confidence)
-    for (labels, baseline, places, gap), result in zip(gaps, results, strict=True):
-        valid = np.bincount(gap.levels, ~np.isnan(gap.rows.values), len(gap.signs))
-        counts = len(places), valid.sum(), gap.sample.units.max(initial=-1) + 1
-        numbers = *result[:4], nan, *counts, result.method, valid[0], valid[-1]
-        rows.append([*labels, baseline, *numbers, *gap.worst, gap.sample.fewest])
-        warn_of_uneven_loss(gap, len(places), f"{' '.join(map(str, labels))} against {baseline}")
-    effects = frame(rows, keys + names, EFFECT)
-    family = effects["model"] if "model" in keys else np.zeros(len(effects))
-    by_player = effects.groupby(family, dropna=False)["p"]
-    adjusted = by_player.transform(lambda p: intervals.holm(p.to_numpy()))
-    return with_confidence(effects.assign(p_holm=adjusted), confidence)
+    gaps, rows = list(contrasts(*found, keys, names)), []
+    for gap, result in zip(gaps, estimates(gaps, method, confidence), strict=True):
+        counts = len(gap.places), gap.valid.sum(), gap.sample.units.max(initial=-1) + 1
+        numbers = *result[:4], nan, *counts, result.method, gap.valid[0], gap.valid[-1]
+        rows.append([*gap.labels, gap.baseline, *numbers, *gap.worst, gap.sample.fewest])
+        warn_of_uneven_loss(gap)
+    table = frame(rows, keys + names, EFFECT)
+    player = units.codes(table, ["model"] if "model" in keys else [])
+    table["p_holm"] = intervals.holm(table["p"].to_numpy(), player)
+    return table if confidence == 0.95 else table.assign(confidence=confidence)
 
 
-def contrasts(
-    found: Outcome, by: Sequence[str], keys: Sequence[str]
-) -> Iterator[tuple[list[Any], Any, np.ndarray, Contrast]]:
-    """For each row of an effect: its labels, its baseline, the places of its decisions and its contrast."""
-    if found.table.empty:
-        return
-    levels = [units.levels_of(found.table, name) for name in by]
-    for name, own in zip(by, levels, strict=True):
-        if len(own) < 2:
-            raise TooLittleData(
-                f"An effect needs two levels of {name!r}; the table has only {own}."
-            )
-    pairs = zip(by, levels, strict=True)
-    at = np.column_stack([units.positions(found.table[name], own) for name, own in pairs])
-    firsts = [own[0] for own in levels]
-    baseline = firsts[0] if len(by) == 1 else ", ".join(map(str, firsts))
-    signs = [prod(each) for each in product([-1, 1], repeat=len(by))]
-    for labels, places in found.split(keys):
-        for later in product(*(range(1, len(own)) for own in levels)):
-            both = places[((at[places] == 0) | (at[places] == later)).all(axis=1)]
-            sides = (at[both] > 0) @ 2 ** np.arange(len(by))
-            gap = Contrast.between(found.rows[both], sides, signs, found.factors)
-            named = [own[place] for own, place in zip(levels, later, strict=True)]
-            yield [*labels, *named], baseline, both, gap
-
-
-def check_options(method: str, confidence: float = 0.95) -> None:
+def is_padded(method: str) -> bool:
     if method not in METHODS:
         raise unknown("method", method, METHODS)
-    if not 0 < confidence < 1:
-        raise InputError(f"`confidence` lies between 0 and 1, as 0.95 does, not {confidence!r}.")
-
-
-def with_confidence(results: pd.DataFrame, confidence: float) -> pd.DataFrame:
-    return results if confidence == 0.95 else results.assign(confidence=confidence)
+    return method != "welch"
 
 
 def estimates(
     found: Sequence[Contrast], method: str, confidence: float, less: Published = NOTHING
 ) -> list[Estimate]:
     """With one warning, if padding that was not chosen makes any of them much wider."""
-    results, cost = [], 1.0
+    if not 0 < confidence < 1:
+        raise InputError(f"`confidence` lies between 0 and 1, as 0.95 does, not {confidence!r}.")
+    results, cost, padded = [], 1.0, is_padded(method)
     for each in found:
-        sample, ends = each.sample, each.rows.range
-        result = intervals.interval(sample, ends, method != "welch", confidence, less)
+        result = intervals.interval(each.sample, each.range, padded, confidence, less)
         results.append(result)
         if method == "auto" and result.method.startswith("padded"):
-            plain = intervals.welch(sample, ends, False, confidence, less)
+            plain = intervals.welch(each.sample, each.range, False, confidence, less)
             cost = max(cost, (result.high - result.low) / (plain.high - plain.low))
     if cost > 2:
         warnings.warn(
@@ -194,9 +151,10 @@ def estimates(
     return results
 
 
-def warn_of_uneven_loss(gap: Contrast, n: int, what: str) -> None:
+def warn_of_uneven_loss(gap: Contrast) -> None:
     """Of rows that had nothing to be compared with, and of losses that differ between the levels."""
-    if left_out := n - len(gap.levels):
+    what = f"{' '.join(map(str, gap.labels))} against {gap.baseline}"
+    if left_out := len(gap.places) - len(gap.levels):
         text = f"For {what}, {left_out:,} rows are left out: their cells lack the other level."
         warnings.warn(text, stacklevel=4)
     low, high = gap.worst
@@ -209,20 +167,20 @@ def warn_of_uneven_loss(gap: Contrast, n: int, what: str) -> None:
             f"For {what}, unusable replies cost {most.mean():.0%} and {least.mean():.0%} of "
             f"the units. With those unknown, the effect lies between {low:+.3g} and {high:+.3g}, "
             "before sampling error.",
-            UnevenLoss,
+            Loss,
             stacklevel=4,
         )
 
 
-def warn_of_heaviest_loss(means: Sequence[tuple[list[Any], Contrast]]) -> None:
+def warn_of_heaviest_loss(means: Sequence[Contrast]) -> None:
     """One warning for all the means of a table. A mean with no valid reply speaks for itself."""
-    spoilt = [(labels, mean) for labels, mean in means if not np.isnan(mean.worst[0])]
-    shares = np.array([mean.losses(0).mean() for _, mean in spoilt])
+    shares = np.array([0 if np.isnan(mean.worst[0]) else mean.losses(0).mean() for mean in means])
     if not (shares >= NOTABLE).any():
         return
-    labels, mean = spoilt[shares.argmax()]
-    text = f"For {' '.join(map(str, labels)) or 'all rows'}, unusable replies cost {shares.max():.0%} of the units."
-    if mean.rows.range.known:
+    mean = means[shares.argmax()]
+    what = " ".join(map(str, mean.labels)) or "all rows"
+    text = f"For {what}, unusable replies cost {shares.max():.0%} of the units."
+    if mean.range.known:
         low, high = mean.worst
         text += f" With those unknown, the mean lies between {low:.3g} and {high:.3g}, before sampling error."
     if len(means) > 1:

@@ -64,6 +64,10 @@ class Estimate(NamedTuple):
     p: float = nan
     method: str = "too few valid replies"
 
+    def holding(self, low: float, high: float, p: float) -> "Estimate":
+        """Widened to hold another interval, with the larger p-value."""
+        return self._replace(low=min(self.low, low), high=max(self.high, high), p=max(self.p, p))
+
 
 class Sample(NamedTuple):
     """One entry for each unit in each cell. A unit, such as a match, may enter several cells."""
@@ -132,7 +136,7 @@ def interval(
     if not len(sample.values):
         return Estimate()
     if sample.depths is not None and sample.fewest < 2:
-        return Estimate(sample.estimate - less.mean, -inf, inf, 1, "one wording")
+        return Estimate(sample.estimate - less.mean, -inf, inf, 1.0, "one wording")
     if padded and ends.known:
         return welch(sample, ends, True, confidence, less)
     plain = welch(sample, ends, False, confidence, less)
@@ -140,10 +144,7 @@ def interval(
     if varies and not padded:
         return plain
     wide = welch(sample, ends, True, confidence, less)
-    if not varies:
-        return wide
-    low, high = min(wide.low, plain.low), max(wide.high, plain.high)
-    return wide._replace(low=low, high=high, p=max(wide.p, plain.p))
+    return wide.holding(plain.low, plain.high, plain.p) if varies else wide
 
 
 def interval_of(
@@ -172,24 +173,27 @@ def welch(
     centres = totals / (sample.sizes + 2 * pad)
     own, freedom = spread(sample, centres, pad, depths, ends)
     if not sqrt(own) > 1e-11 * max(abs(ends.low), abs(ends.high)):
-        return Estimate(estimate, -inf, inf, 1, "no variation")
+        return Estimate(estimate, -inf, inf, 1.0, "no variation")
     variance = own + less.variance
     freedom = 1 / ((own / variance) ** 2 / freedom + (less.variance / variance) ** 2 / (less.n - 1))
     centre, error = float(weights @ centres) - less.mean, sqrt(variance)
     t = special.stdtrit(freedom, (1 + confidence) / 2)
-    least, most = reach(weights, ends)
-    low = max(least - less.mean - t * sqrt(less.variance), min(estimate, centre - t * error))
-    high = min(most - less.mean + t * sqrt(less.variance), max(estimate, centre + t * error))
-    p = 2 * special.stdtr(freedom, -abs(centre) / error) if centre * estimate > 0 else 1
-    found = Estimate(estimate, low, high, p)
-    if padded and sample.depths is not None and sample.fewest < FULL_SET:
-        for end in ends.low, ends.high:  # with every cell at one end, an effect is nil
-            broken = round(weights.sum()) * end - less.mean
-            found = with_missed(found, broken, variance, sample.fewest)
+    low, high = min(estimate, centre - t * error), max(estimate, centre + t * error)
+    added, taken = round(weights[weights > 0].sum()), round(-weights[weights < 0].sum())
+    if ends.known:  # no further than the sum can reach
+        slack = t * sqrt(less.variance)
+        low = max(added * ends.low - taken * ends.high - less.mean - slack, low)
+        high = min(added * ends.high - taken * ends.low - less.mean + slack, high)
+    p = 2 * special.stdtr(freedom, -abs(centre) / error) if centre * estimate > 0 else 1.0
     name = "paired t" if sample.paired else "Welch"
-    if padded:
-        name = f"padded {name}{'' if ends.known and ends.told else OBSERVED}"
-    return found._replace(method=name)
+    if not padded:
+        return Estimate(estimate, low, high, p, name)
+    name = f"padded {name}{'' if ends.known and ends.told else OBSERVED}"
+    found = Estimate(estimate, float(low), float(high), p, name)
+    if sample.depths is not None and sample.fewest < FULL_SET:
+        for end in ends.low, ends.high:  # with every cell at one end, an effect is nil
+            found = with_missed(found, (added - taken) * end - less.mean, variance, sample.fewest)
+    return found
 
 
 def with_missed(found: Estimate, broken: float, variance: float, wordings: int) -> Estimate:
@@ -206,8 +210,8 @@ def with_missed(found: Estimate, broken: float, variance: float, wordings: int) 
     if broken * found.estimate < 0:  # some share would bring it to zero
         needed = -found.estimate / gap
         error = sqrt((1 - needed) * (variance + needed * gap**2 / (wordings - 1)))
-        p = max(p, 2 * special.ndtr(-abs(found.estimate) / error))
-    return found._replace(low=min(found.low, mixed), high=max(found.high, mixed), p=p)
+        p = 2 * special.ndtr(-abs(found.estimate) / error)
+    return found.holding(mixed, mixed, p)
 
 
 def spread(
@@ -237,20 +241,13 @@ def spread(
     return variance, 1 / np.sum((parts / variance) ** 2 / (sizes - 1)) if variance else nan
 
 
-def reach(weights: Units, ends: Range) -> Bounds:
-    """The least and the most that the weighted sum can be."""
-    if not ends.known:
-        return -inf, inf
-    added, taken = round(weights[weights > 0].sum()), round(-weights[weights < 0].sum())
-    return added * ends.low - taken * ends.high, added * ends.high - taken * ends.low
-
-
-def holm(p: Units) -> Units:
-    """Holm's (1979) adjustment over the tests that could be made.
+def holm(p: Units, families: Codes) -> Units:
+    """Holm's (1979) adjustment, over the tests of each family that could be made.
 
     statsmodels has it, but collects garbage at each call, which costs more than all the rest.
     """
-    order = np.argsort(p)[: np.sum(~np.isnan(p))]
-    adjusted = np.full(len(p), nan)
-    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)).clip(max=1)
-    return adjusted
+    adjusted, ranked = np.full(len(p), nan), np.argsort(p)[: np.sum(~np.isnan(p))]
+    for family in set(families):
+        order = ranked[families[ranked] == family]
+        adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1))
+    return adjusted.clip(max=1)

@@ -1,34 +1,18 @@
 """Putting a claim to each model's rows, as a whole and under each arm."""
 
-import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
-from math import inf, isfinite, isnan, nan
-from typing import Any, NamedTuple
+from functools import partial
+from math import isfinite, isnan, nan
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from ..errors import InputError, TooLittleData
 from . import units
-from .arms import Arm, arms_of, differ, in_words, under
-from .claim import (
-    DEPENDS,
-    FAILS,
-    HOLDS,
-    LOST,
-    MARKS,
-    UNCOLLECTED,
-    UNDECIDED,
-    UNTESTABLE,
-    UNTESTED,
-    Claim,
-    in_unit,
-)
-from .inference import INTERVAL, NOTABLE, CostlyPadding
-from .intervals import OBSERVED
+from .arms import Arm, arms_of, decide, under
+from .claim import FAILS, HOLDS, LOST, MARKS, UNCOLLECTED, UNDECIDED, UNTESTABLE, UNTESTED, Claim
+from .measuring import measured
 from .wordings import ONE_WORDING, count_of, spread_of
 
 COLUMNS = """claim model source verdict marks estimate low high confidence n_valid n n_units note
@@ -37,40 +21,6 @@ COLUMNS += ["above", "below", "small"]  # the claim's thresholds, empty where it
 COLUMNS += ["requires"]  # the name of its precondition
 COLUMNS += ["look", "registration"]  # empty unless a model was settled, or a notebook registered
 OWN, CONTROL, OUTSIDE = "own", "control", "outside"  # `whose` model a row is about
-PADDED = "padding more than doubles its interval, so let the measure choose a `method`"
-CONFLICT = (
-    "two files of the log hold different replies to its draws. Move the files that you copied in "
-    "into a folder named spare, beside them"
-)
-ABREAST = 0.8  # of the whole's margin: what an arm needs for an early `holds`, unless it holds too
-ENOUGH = 30  # units in each level, for an early look to trust their spread with no known range
-
-
-class Found(NamedTuple):
-    """The row of a measure's table. An exact value is its own interval."""
-
-    estimate: float = nan
-    low: float = nan
-    high: float = nan
-    n_valid: float = nan
-    n: float = nan
-    units: float = nan
-    obstacle: str = ""
-    note: str = ""
-    method: str = ""
-    fewest_units: float = nan
-    worst_low: float = nan
-    worst_high: float = nan
-
-    @property
-    def exact(self) -> bool:
-        """Whether its interval has no width, but for rounding."""
-        return not self.high - self.low > 1e-9 * max(abs(self.low), abs(self.high), 1e-3)
-
-    @property
-    def rests_on_spread(self) -> bool:
-        """Whether a few units that are alike by chance would make its interval too narrow."""
-        return self.method in ("", "Welch", "paired t") or self.method.endswith(OBSERVED)
 
 
 @dataclass(frozen=True)
@@ -81,17 +31,15 @@ class Judged:
 
     def unmet(self, model: str) -> str:
         """Why this claim, as a precondition, bars another for a model; or nothing."""
-        own, about = (
-            self.verdicts[self.verdicts["model"] == model],
-            f"its precondition, {self.claim.name},",
-        )
-        if own.empty or own["verdict"].iloc[0] == UNCOLLECTED:
+        own = self.verdicts["verdict"][self.verdicts["model"] == model]
+        about = f"its precondition, {self.claim.name},"
+        if own.empty or own.iloc[0] == UNCOLLECTED:
             return f"{about} was not tested: collect {', '.join(self.claim.on)}"
-        return "" if own["verdict"].iloc[0] == HOLDS else f"{about} is not shown to hold"
+        return "" if own.iloc[0] == HOLDS else f"{about} is not shown to hold"
 
-    def holds_under(self, arm: Arm, model: str, confidence: float) -> bool:
-        found = measured(self.claim, under(arm, rows_of(model, self.claim, self.rows)), confidence)
-        return not found.obstacle and self.claim.verdict(found.low, found.high) == HOLDS
+    def holds_under(self, model: str, confidence: float, arm: Arm) -> bool:
+        rows = under(arm, rows_of(model, self.claim, self.rows))
+        return measured(self.claim, rows, confidence).verdict == HOLDS
 
 
 def in_turn(forms: Sequence[Judged]) -> Judged:
@@ -124,12 +72,45 @@ def judge(
     may bring units unlike those seen. A value with no interval decides only if it may be `exact`.
     Before the `last` look, a verdict waits for its arms to agree.
     """
-    verdicts = []
-    for model in rows["model"].unique() if models is None else models:
-        own = rows_of(model, claim, rows)
-        sure = exact and not units.is_reworded(own)  # wordings are a sample, however they are asked
-        case = Case(claim, model, own, before, confidence, early, sure, last)
-        verdicts.append(case.conclusion() | {"model": model, "confidence": confidence})
+
+    def conclusion(model: str, own: pd.DataFrame) -> dict[str, Any]:
+        reworded, wordings, arms = units.is_reworded(own), count_of(own), arms_of(own)
+        sure = exact and not reworded  # wordings are a sample, however they are asked
+        found = measured(claim, own, confidence, sure, early)
+        said = found._asdict() | {"model": model, "confidence": confidence, "n_units": found.units}
+        said |= {
+            "arms": len(arms) or 1,
+            "wordings": wordings,
+            "reworded": reworded and wordings > 1,
+        }
+        said["wording"] = f"over {wordings} wordings" if wordings > 1 else ONE_WORDING
+        if found.low == found.high:
+            said |= {"low": nan, "high": nan}
+        if not found.obstacle and isnan(found.estimate):
+            return said | {"verdict": UNDECIDED, "note": "too few valid replies"}
+        if obstacle := found.obstacle or (before and before.unmet(model)):
+            return said | {"verdict": UNTESTABLE, "note": obstacle}
+
+        by_arm = [(arm, measured(claim, under(arm, own), confidence, sure, early)) for arm in arms]
+        can_test = partial(before.holds_under, model, confidence) if before else None
+        result, why = decide(found, by_arm, confidence, last, can_test)
+        notes = [why, found.note]
+        marks = [UNTESTED] if claim.requires and not before else []
+        if result == HOLDS and claim.rules_out(found.low, found.high):
+            notes.insert(0, "but it is small")
+        if result == HOLDS and claim.grazes(found.low, found.high):
+            notes.insert(0, "by less than the last digit shown")
+        if result in (HOLDS, FAILS) and arms:
+            alone = Counter(each.verdict for _, each in by_arm)
+            counts = ", ".join(f"{name} in {n}" for name, n in alone.items())
+            said["wording"] += f"; its {len(arms)} arms, each judged alone: {counts}"
+        if result in (HOLDS, FAILS) and not found.survives_losses(own):
+            marks.append(LOST)
+        note = "; ".join(filter(None, [*notes, *map(MARKS.get, marks)]))
+        return said | {"verdict": result, "marks": "".join(marks), "note": note}
+
+    names = rows["model"].unique() if models is None else models
+    verdicts = [conclusion(model, rows_of(model, claim, rows)) for model in names]
     return Judged(claim, rows, table_of(claim, verdicts))
 
 
@@ -151,16 +132,9 @@ def verdicts_of(
 
 def with_spread(claim: Claim, verdict: Mapping[Any, Any], rows: pd.DataFrame) -> dict[Any, Any]:
     """Has a verdict over several wordings say how far they moved its estimate."""
-
-    def estimate(part: pd.DataFrame) -> float:
-        try:
-            return measured(claim, part, verdict["confidence"], exact=False).estimate
-        except InputError:  # a regression, say, needs more than one wording
-            return nan
-
     if verdict["verdict"] == UNTESTABLE or not verdict.get("wordings", 1) > 1:
         return dict(verdict)
-    spread = spread_of(rows_of(verdict["model"], claim, rows), estimate, claim.unit)
+    spread = spread_of(claim, rows_of(verdict["model"], claim, rows), verdict["confidence"])
     return {**verdict, "wording": f"{verdict['wording']}; {spread}"}
 
 
@@ -172,199 +146,8 @@ def rows_of(model: str, claim: Claim, rows: pd.DataFrame) -> pd.DataFrame:
 def table_of(claim: Claim, verdicts: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
     about: dict[str, Any] = {"claim": claim.name, "test": claim.test, "study": claim.study}
     about |= {"unit": claim.unit, "reported": claim.reported, "exhibits": " ".join(claim.exhibits)}
-    about |= {
-        "note": "",
-        "wording": "",
-        "marks": "",
-        "reworded": False,
-        "small": float(claim.small),
-    }
     about["requires"] = getattr(claim.requires, "name", claim.requires)
-    for name, threshold in {"above": claim.above, "below": claim.below}.items():
-        about[name] = float(threshold) if isfinite(threshold) else nan
-    return pd.DataFrame([{**about, **row} for row in verdicts], columns=COLUMNS)
-
-
-def measured(claim: Claim, rows: pd.DataFrame, confidence: float, exact: bool = True) -> Found:
-    if "replies_conflict" in rows and rows["replies_conflict"].eq(True).any():
-        return Found(obstacle=CONFLICT)
-    with warnings.catch_warnings(record=True, action="always") as caught:  # the note will say
-        try:
-            table = claim.measure(rows.copy(), confidence)
-        except TooLittleData:
-            return Found()
-        except Exception as error:
-            raise claim.fault(
-                f"its measure stops with {type(error).__name__}: {str(error).rstrip('.')}. A measure "
-                "gets the claim's cells as `study.run` first returns them, so it must make any "
-                "other column itself, and use the design's labels."
-            ) from error
-    cure = "Return a table from `lg.average` or `lg.effect`, or one with estimate, low and high."
-    if not isinstance(table, pd.DataFrame):
-        raise claim.fault(f"its measure returns no interval, but a {type(table).__name__}. {cure}")
-    if table.empty:
-        return Found()
-    row = {name: value for name, value in table.iloc[0].items() if name in Found._fields}
-    found = Found(**{name: value for name, value in row.items() if pd.notna(value)})
-    lacking = not found.obstacle and not INTERVAL.keys() <= row.keys()
-    if not exact and not isnan(found.estimate) and isnan(found.high - found.low):
-        found = found._replace(low=-inf, high=inf)  # as a formula may give for one trial
-    if lacking or not (isnan(found.estimate) or found.low <= found.high):
-        raise claim.fault(f"its measure returns no interval. {cure}")
-    # Our own tables state their confidence, unless it is the usual one.
-    stated = table.iloc[0].get("confidence", 0.95 if "worst_low" in table else confidence)
-    if 0 < found.high - found.low < inf and (stated < confidence or not claim.uses_confidence):
-        raise claim.fault("its measure ignores `confidence`. Pass it on to the interval.")
-    notes = [which_row(claim, table), found.note]
-    if any(each.category is CostlyPadding for each in caught or ()):
-        notes.append(PADDED)
-    return found._replace(note="; ".join(filter(None, notes)))
-
-
-def which_row(claim: Claim, table: pd.DataFrame) -> str:
-    """A table of several rows is refused, unless they are the levels of one effect."""
-    if len(table) == 1:
-        return ""
-    *within, by = list(table.columns[: list(table).index("baseline")]) if is_effect(table) else [""]
-    if not by or len(table[within].drop_duplicates()) > 1 or table[by].duplicated().any():
-        raise claim.fault(
-            f"its measure returns {len(table)} rows, and a verdict rests on one. Pick one, narrow "
-            "`on`, or write a claim for each."
-        )
-    return f"judged on {by} {table[by].iloc[0]} against {table['baseline'].iloc[0]} alone"
-
-
-def is_effect(table: pd.DataFrame) -> bool:
-    return {"baseline", "p_holm"} <= set(table) and table.columns[0] != "baseline"
-
-
-@dataclass(frozen=True)
-class Case:
-    """One claim, put to one model."""
-
-    claim: Claim
-    model: str
-    rows: pd.DataFrame
-    before: Judged | None
-    confidence: float
-    early: bool
-    exact: bool
-    last: bool
-
-    def measure(self, rows: pd.DataFrame) -> Found:
-        """With an unbounded interval, where this look cannot trust the measure's own."""
-        found = measured(self.claim, rows, self.confidence, self.exact)
-        unit = units.unit_of(rows)
-        counts = found.fewest_units, found.units, len(rows) if unit is None else unit.nunique()
-        unsure = self.early and found.rests_on_spread and np.nanmin(counts) < ENOUGH
-        if not isnan(found.estimate) and (unsure or (found.exact and not self.exact)):
-            return found._replace(low=-inf, high=inf)
-        return found
-
-    def conclusion(self) -> dict[str, Any]:
-        claim, arms, found = self.claim, arms_of(self.rows), self.measure(self.rows)
-        said: dict[str, Any] = found._asdict() | {"n_units": found.units, "arms": len(arms) or 1}
-        said["wordings"] = wordings = count_of(self.rows)
-        said["wording"] = f"over {wordings} wordings" if wordings > 1 else ONE_WORDING
-        said["reworded"] = units.is_reworded(self.rows) and wordings > 1
-        if found.low == found.high:
-            said |= {"low": nan, "high": nan}
-        if not found.obstacle and isnan(found.estimate):
-            return said | {"verdict": UNDECIDED, "note": "too few valid replies"}
-        unmet = self.before.unmet(self.model) if self.before else ""
-        if found.obstacle or unmet:
-            return said | {"verdict": UNTESTABLE, "note": found.obstacle or unmet}
-
-        by_arm = [(arm, self.measure(under(arm, self.rows))) for arm in arms]
-        result, why = self.decide(found, by_arm)
-        notes = [why, found.note]
-        marks = [UNTESTED] if claim.requires and not self.before else []
-        if result == HOLDS and claim.rules_out(found.low, found.high):
-            notes.insert(0, "but it is small")
-        if result == HOLDS and claim.grazes(found.low, found.high):
-            notes.insert(0, "by less than the last digit shown")
-        if result in (HOLDS, FAILS):
-            alone = Counter(self.verdict(each) for _, each in by_arm)
-            if arms:
-                counts = ", ".join(f"{name} in {n}" for name, n in alone.items())
-                said["wording"] += f"; its {len(arms)} arms, each judged alone: {counts}"
-            if not self.survives_losses(found):
-                marks.append(LOST)
-        notes += [MARKS[mark] for mark in marks]
-        return said | {
-            "verdict": result,
-            "marks": "".join(marks),
-            "note": "; ".join(filter(None, notes)),
-        }
-
-    def decide(self, found: Found, by_arm: Sequence[tuple[Arm, Found]]) -> tuple[str, str]:
-        """The verdict, and what the arms did to it, if anything."""
-        if reversal := self.reversal(found, by_arm):
-            return DEPENDS, reversal
-        result = self.verdict(found)
-        if not self.last and (lagging := self.lagging(result, found, by_arm)):
-            return UNDECIDED, f"it {result} on average, but not yet {in_words(lagging)}"
-        return result, ""
-
-    def verdict(self, found: Found) -> str:
-        return UNTESTABLE if found.obstacle else self.claim.verdict(found.low, found.high)
-
-    def reversal(self, found: Found, by_arm: Sequence[tuple[Arm, Found]]) -> str:
-        """Names an arm under which the claim holds, and one that goes against it, if they are apart."""
-        testable = [(arm, each) for arm, each in by_arm if not each.obstacle]
-        unlike = differ([each[:3] for _, each in testable], self.confidence)
-        for (yes, a), (no, b) in product([*testable, ({}, found)], repeat=2):
-            if a is b or self.verdict(a) != HOLDS:
-                continue
-            fails = self.verdict(b) == FAILS and (a.low > b.high or b.low > a.high)
-            against = self.slight(b) and not self.slight(a) and self.verdict(b) != HOLDS
-            leans = unlike and yes and no and against
-            if (fails or leans) and self.can_test(yes) and self.can_test(no):
-                first, second = (in_words(arm) if arm else "on average" for arm in (yes, no))
-                there, here = (in_unit(each.estimate, self.claim.unit) for each in (a, b))
-                return f"holds {first} ({there}), but not {second} ({here})"
-        return ""
-
-    def lagging(self, result: str, found: Found, by_arm: Sequence[tuple[Arm, Found]]) -> Arm:
-        """An arm that more trials might yet set against this result, if there is one.
-
-        For `holds`, its estimate is slight, or well short of the whole's margin.
-        """
-        for arm, each in by_arm:
-            if each.obstacle or self.verdict(each) == result:
-                continue
-            weak = self.claim.margin(each.estimate) < ABREAST * self.claim.margin(found.estimate)
-            if result == HOLDS and (weak or self.slight(each)):
-                return arm
-            if result == FAILS and not (self.slight(each) or isnan(each.estimate)):
-                return arm
-        return {}
-
-    def slight(self, found: Found) -> bool:
-        """Whether an estimate is small, or on the side where the claim fails."""
-        return self.claim.rules_out(found.estimate, found.estimate)
-
-    def can_test(self, arm: Arm) -> bool:
-        """A precondition applies to each arm too."""
-        return not (arm and self.before) or self.before.holds_under(
-            arm, self.model, self.confidence
-        )
-
-    def survives_losses(self, found: Found) -> bool:
-        """Whether the verdict stands with the lost matches at their worst.
-
-        An estimate carries its worst case. Where a measure has dropped it, changed the estimate
-        since, seen only some of the rows, or known no range, a notable loss counts as too much.
-        """
-        lost = ~units.finished(self.rows).to_numpy()
-        down, up = found.estimate - found.worst_low, found.worst_high - found.estimate
-        rounding = 1e-9 * (found.worst_high - found.worst_low)
-        carried = down >= -rounding and up >= -rounding
-        if carried and self.claim.verdict(found.low - down, found.high + up) != self.verdict(found):
-            return False
-        whole = found.n >= len(lost) and found.n - found.n_valid >= lost.sum()
-        if carried and whole and not found.rests_on_spread:
-            return True
-        match = units.match_of(self.rows)
-        matches = np.arange(len(lost)) if match is None else match.to_numpy()
-        return not pd.Series(lost).groupby(matches).any().mean() >= NOTABLE
+    for name in "above", "below", "small":
+        about[name] = float(getattr(claim, name)) if isfinite(getattr(claim, name)) else nan
+    usual = {"note": "", "wording": "", "marks": "", "reworded": False}
+    return pd.DataFrame([{**usual, **row, **about} for row in verdicts], columns=COLUMNS)

@@ -10,8 +10,8 @@ from scipy import special
 
 from ..errors import InputError
 from . import intervals, units
-from .contrast import Contrast
-from .inference import check_options, contrasts
+from .contrast import Contrast, contrasts
+from .inference import is_padded
 from .intervals import Bounds, Range, Sample, Units, independent
 from .outcome import outcome
 
@@ -95,26 +95,23 @@ def matches_needed(
 
     The other arguments are those of `effect`. The cells of a level share its units equally.
     """
-    check_options(method)
     if not (isfinite(difference) and difference and 0.5 <= power < 1):
         raise InputError(
             "Give a `difference` in the column's own units, and `power` from 0.5 to 1."
         )
     keys, rows = [key for key in units.split_by(pilot, None) if key != by], []
-    found = outcome(pilot, column, [*keys, *units.as_list(by)], cluster, bounds, scripts)
-    if by and found.table[by].nunique(dropna=False) > 2:
+    names, padded = units.as_list(by), is_padded(method)
+    table, found = outcome(pilot, column, keys + names, cluster, bounds, scripts)
+    if by and table[by].nunique(dropna=False) > 2:
         raise InputError(f"A pilot compares two levels of {by!r}. Keep the two that matter.")
-    pilots = [(labels, Contrast.mean(found.rows[own])) for labels, own in found.split(keys)]
-    if by:
-        pilots = [(labels[:-1], gap) for labels, _, _, gap in contrasts(found, [by], keys)]
-    for labels, each in pilots:
-        sample, ends = each.sample, each.rows.range
+    for each in contrasts(table, found, keys, names):
+        sample, ends, labels = each.sample, each.range, each.labels[: len(keys)]
         if ends.known and ends.told and abs(difference) >= ends.high - ends.low:
             raise InputError(
                 f"Column {column!r} runs from {ends.low:g} to {ends.high:g}, so no difference is as "
                 f"large as {difference:g}. Give it in the column's own units, such as 0.15 for a rate."
             )
-        basis, assumed = assumptions(each, difference, method != "welch")
+        basis, assumed = assumptions(each, difference, padded)
         needed = assumed.matches(power) if assumed else nan
         checked = assumed and needed <= MOST_SIMULATED
         simulated = assumed.power(int(needed), simulations) if assumed and checked else nan
@@ -125,7 +122,7 @@ def matches_needed(
 
 def assumptions(pilot: Contrast, difference: float, padded: bool) -> tuple[str, Assumed | None]:
     """What an answer rests on, in words and in numbers. There are none if there is no answer."""
-    sample, ends = pilot.sample, pilot.rows.range
+    sample, ends = pilot.sample, pilot.range
     if abs(difference) >= ends.high - ends.low:
         ends = ends._replace(known=False)  # it was no dummy
     if sample.fewest < SMALLEST_PILOT and ends.known and padded:

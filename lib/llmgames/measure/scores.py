@@ -17,13 +17,13 @@ def scores(decisions: pd.DataFrame, by: units.Names = None) -> pd.DataFrame:
     table = decisions.reset_index(drop=True)
     keys = [*units.split_by(table, by), "other_model", "seat"]
     subject, pairing = units.ours(table, "subject"), units.codes(table, keys)
-    who = units.joint_codes([units.match_of(table), subject], len(table))
+    who = units.joint_codes(units.match_of(table), subject)
     if subject is not None and pd.Series(pairing).groupby(who).nunique().max() > 1:
         raise InputError(
             "Subjects change seats or opponents within these matches, so no score belongs to one "
             'pairing. Use average(decisions, "payoff") for the payoff of a round.'
         )
-    each = units.joint_codes([who, pairing], len(table))
+    each = units.joint_codes(who, pairing)
     once = ~table.assign(each=each).filter(["each", "round", "payoff"]).duplicated()
     paid = table["payoff"].where(units.finished(table) & once)
     table = table.assign(score=paid.groupby(each).transform("sum", min_count=1))

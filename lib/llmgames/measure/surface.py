@@ -9,7 +9,8 @@ import pandas as pd
 from ..errors import InputError
 from . import units
 from .claim import SHARE_GAP
-from .inference import INTERVAL, contrasts
+from .contrast import contrasts
+from .inference import INTERVAL
 from .intervals import RATE, Bounds, interval
 from .outcome import RANGED, outcome
 
@@ -32,24 +33,24 @@ def wording_effects(
     is exact, so has no interval and no `noise_sd`.
     """
     keys = ["model", "wording", *factors]
-    found = outcome(decisions, column, [*keys, by], bounds=bounds, scripts=True)
-    table, levels = found.table, found.table[by].nunique(dropna=False)
+    table, found = outcome(decisions, column, [*keys, by], bounds=bounds, scripts=True)
+    levels = table[by].nunique(dropna=False)
     if levels > 2:
         raise InputError(f"A surface compares two levels of {by!r}, not {levels}. Keep two.")
     weighed = (column == "chance" or column.startswith("p_")) and "coverage" in table
     exact = weighed and (table["seat"] == 1).all() and table["round"].nunique() == 1
     coverages = table["coverage"].to_numpy(float) if exact else np.full(len(table), nan)
-    is_share = found.rows.range[:3] == (*RATE, True) and column not in RANGED
+    ends = found.ends[~np.isnan(found.values)]
+    is_share = len(ends) > 0 and (ends == RATE).all() and column not in RANGED
     rows, spreads, sizes = [], [], []
-    for labels, _, places, gap in contrasts(found, [by], keys) if levels == 2 else ():
-        sample, coverage = gap.sample, coverages[places].min(initial=1)
+    for gap in contrasts(table, found, keys, [by]) if levels == 2 else ():
+        sample, coverage = gap.sample, coverages[gap.places].min(initial=1)
         sides = [sample.values[side] for side in sample.sides] or [np.empty(0)] * 2
-        result = interval(sample, gap.rows.range)
+        result = interval(sample, gap.range)
         means = gap.signs * sample.parts if len(sample.values) else (nan, nan)
-        ends = result[1:3] if np.isnan(coverage) else (nan, nan)
-        numbers = *means, result.estimate, *ends, nan
+        low, high = result[1:3] if np.isnan(coverage) else (nan, nan)
         about = coverage, len(sample.values), SHARE_GAP if is_share else None
-        rows.append([*labels[:-1], *numbers, *about])
+        rows.append([*gap.labels[:-1], *means, result.estimate, low, high, nan, *about])
         spreads.append([side.var(ddof=1) if len(side) > 1 else nan for side in sides])
         sizes.append([len(side) or nan for side in sides])
     effects = units.frame(rows, keys, COLUMNS)

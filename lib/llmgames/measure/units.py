@@ -1,8 +1,8 @@
 """Reading what a table of decisions says about itself, in the columns that `labelling` wrote."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import wraps
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, wraps
 from typing import Any, Concatenate, NamedTuple, ParamSpec
 
 import numpy as np
@@ -22,47 +22,45 @@ class Level(NamedTuple):
     label: str  # as JSON, with 1.0 as 1
 
 
-Cell = dict[str, Level]  # by factor, with the design as the first
-
-
 def ours(table: pd.DataFrame, name: str) -> pd.Series | None:
     """One of the table's own columns. It has an underscore in the rows of a design that took its name."""
-    plain, marked = table.get(name), table.get(f"{name}_")
-    if marked is None or plain is None or not marked.hasnans:
-        return plain if marked is None else marked
-    return marked.astype(object).where(marked.notna(), plain.to_numpy())
+    if f"{name}_" not in table:
+        return table.get(name)
+    marked = table[f"{name}_"]
+    if name not in table or not marked.hasnans:
+        return marked
+    return marked.astype(object).where(marked.notna(), table[name].to_numpy())
 
 
-def unit_of(table: pd.DataFrame) -> pd.Series | None:
-    """The column `unit`, if it is ours in every row."""
-    unit = ours(table, "unit")
-    whole = unit is not None and unit.astype("str").str.startswith((RUN, WORDING), na=False).all()
-    return unit if whole else None
+def all_start(column: pd.Series | None, *starts: str) -> bool:
+    return column is not None and all(str(x).startswith(starts) for x in column.unique().tolist())
 
 
 def match_of(table: pd.DataFrame) -> pd.Series | None:
     """What tells every row's match from all others: its unit, unless that is its wording."""
-    match, unit = ours(table, "match_id"), unit_of(table)
+    match, unit = ours(table, "match_id"), ours(table, "unit")
     if match is not None and unit is not None:
         unit = match.where(match.notna() & (match != ""), unit.to_numpy())
-    return unit if unit is not None and unit.astype("str").str.startswith(RUN).all() else None
+    return unit if all_start(unit, RUN) else None
 
 
 def is_reworded(table: pd.DataFrame) -> bool:
-    unit = unit_of(table)
-    return unit is not None and bool(unit.astype("str").str.startswith(WORDING).any())
+    unit = ours(table, "unit")
+    return not all_start(unit, RUN) and all_start(unit, RUN, WORDING)
 
 
-def cells(table: pd.DataFrame, name: str = "cell") -> tuple[np.ndarray, list[Cell]]:
+def cells(table: pd.DataFrame, name: str = "cell") -> tuple[np.ndarray, list[dict[str, Level]]]:
     """The distinct cells, or arms, and each row's place among them. A row without one has `{}`."""
     column = ours(table, name)
     if column is None:
         return np.zeros(len(table), int), [{}]
     places, texts = pd.factorize(column, use_na_sentinel=False)
-    return places, [read_cell(text) for text in texts]
+    return places, [read_cell(text) for text in texts.tolist()]
 
 
-def read_cell(text: Any) -> Cell:
+@lru_cache(maxsize=10_000)
+def read_cell(text: Any) -> dict[str, Level]:
+    """By factor, with the design as the first."""
     try:
         pairs = json.loads(text, parse_float=lambda x: float(x) if float(x) % 1 else int(float(x)))
         return {
@@ -78,14 +76,13 @@ def check_design(table: pd.DataFrame, also: Sequence[str] = ()) -> None:
     faulty = [name for name in also if ours(table, name) is None]
     for name, fits in ("model", pd.notna), ("kind", KINDS.__contains__), ("cell", read_cell):
         column = ours(table, name)
-        if column is None or not all(map(fits, column.unique())):
+        if column is None or not all(map(fits, column.unique().tolist())):
             faulty.append(name)
-    if unit_of(table) is None:
+    if match_of(table) is None:
+        faulty.append("match_id" if is_reworded(table) else "unit")
+    elif not all_start(ours(table, "unit"), RUN, WORDING):
         faulty.append("unit")
-    elif match_of(table) is None:
-        faulty.append("match_id")
-    faulty = faulty or lacking_for_weights(table)
-    if faulty:
+    if faulty := faulty or lacking_for_weights(table):
         kept = [f"{name}_" if f"{name}_" in table else name for name in KEPT]
         raise InputError(
             f"The table does not say how its rows were drawn: it lacks our {', '.join(faulty)} in "
@@ -98,31 +95,26 @@ def check_design(table: pd.DataFrame, also: Sequence[str] = ()) -> None:
 
 def lacking_for_weights(table: pd.DataFrame) -> list[str]:
     """These columns matter only if some match was lost, or some seat chose twice in a round."""
-    names = ["status", "complete", "round", "seat"]
-    lacking = [name for name in names if ours(table, name) is None]
-    weight = ours(table, "weight")
-    if not lacking or weight is None or weight.dtype.kind not in "if":
+    lacking = [n for n in ("status", "complete", "round", "seat") if not {n, f"{n}_"} & set(table)]
+    weight = ours(table, "weight") if lacking else None
+    if weight is None or weight.dtype.kind not in "if":
         return lacking
-    entries = joint_codes([table["model"], match_of(table), cells(table)[0]], len(table))
-    matter = set() if (weight > 0).all() else {"status", "complete"}
+    matter = [] if (weight > 0).all() else ["status", "complete"]
+    entries = joint_codes(table["model"], match_of(table), ours(table, "cell"))
     if weight.groupby(entries).nunique().max() > 1:
-        matter |= {"round", "seat"}
+        matter += ["round", "seat"]
     return [name for name in lacking if name in matter]
 
 
 def factors(table: pd.DataFrame, name: str = "cell") -> list[str]:
     """The design's factors that the table has as columns."""
     names = dict.fromkeys(factor for cell in cells(table, name)[1] for factor in cell)
-    return [factor for factor in present(table, list(names)) if factor != "design"]
+    return [factor for factor in names if factor in table and factor != "design"]
 
 
 def balanced(table: pd.DataFrame) -> list[str]:
     """The factors of presentation. One label of each makes an arm."""
     return factors(table, "arm")
-
-
-def present(table: pd.DataFrame, names: Sequence[str]) -> list[str]:
-    return [name for name in names if name in table]
 
 
 def levels_of(table: pd.DataFrame, name: str) -> list[Any]:
@@ -135,17 +127,17 @@ def levels_of(table: pd.DataFrame, name: str) -> list[Any]:
     levels = in_order(pd.Series(column.unique()).astype(object))
     if isinstance(column.dtype, pd.CategoricalDtype):
         return [label for label in [*column.cat.categories, None] if label in levels]
-    own, (place, distinct) = positions(column, levels), cells(table)
-    pairs = [divmod(pair, len(levels)) for pair in pd.unique(place * len(levels) + own)]
+    place, distinct = cells(table)
+    pairs = set(zip(place.tolist(), positions(column, levels).tolist(), strict=True))
     dummy = set(levels) <= {0, 1}  # its baseline is 0, whichever factor it was made from
-    for factor in [name, *([] if dummy else sorted({f for cell in distinct for f in cell}))]:
+    others = set() if dummy else {factor for cell in distinct for factor in cell} - {"design"}
+    for factor in [name, *sorted(others)]:
         met = {(distinct[at][factor], level) for at, level in pairs if factor in distinct[at]}
         labels = {(each.label, level) for each, level in met}
         one_to_one = len(labels) == len(dict(labels)) == len({level for _, level in labels}) > 1
-        if met and (factor == name or (one_to_one and factor != "design")):
-            places = [(each.place or np.inf, level) for each, level in met]
-            ranked = sorted(places + [(np.inf, level) for level in range(len(levels))])
-            return [levels[level] for level in dict.fromkeys(level for _, level in ranked)]
+        if met and (factor == name or one_to_one):
+            ranked = sorted((each.place, level) for each, level in met if each.place)
+            return list(dict.fromkeys([levels[level] for _, level in ranked] + levels))
     return levels
 
 
@@ -153,8 +145,7 @@ def positions(column: pd.Series, levels: Sequence[Any]) -> np.ndarray:
     """Each row's place among `levels`, of which None is the blank one."""
     own, labels = pd.factorize(column, use_na_sentinel=False)
     places = {label: place for place, label in enumerate(levels)}
-    found = np.array([places[None if pd.isna(label) is True else label] for label in labels], int)
-    return np.asarray(found[own])
+    return np.take([places[None if pd.isna(label) is True else label] for label in labels], own)
 
 
 def kinds(table: pd.DataFrame) -> dict[str, str]:
@@ -162,8 +153,8 @@ def kinds(table: pd.DataFrame) -> dict[str, str]:
     kind = ours(table, "kind")
     if kind is None or "model" not in table:
         return {}
-    pairs = pd.DataFrame({"model": table["model"].array, "kind": kind.array}).drop_duplicates()
-    return {model: kind for model, kind in pairs.dropna().to_numpy() if kind in KINDS}
+    pairs = dict.fromkeys(zip(table["model"].tolist(), kind.tolist(), strict=True))
+    return {model: kind for model, kind in pairs if pd.notna(model) and str(kind) in KINDS}
 
 
 def with_kind(summary: Summary[P]) -> Summary[P]:
@@ -173,7 +164,7 @@ def with_kind(summary: Summary[P]) -> Summary[P]:
     def summarise(decisions: pd.DataFrame, *args: P.args, **options: P.kwargs) -> pd.DataFrame:
         table, known = summary(decisions, *args, **options), kinds(decisions)
         if known and "model" in table and "kind" not in table:
-            return table.assign(kind=table["model"].map(known))
+            return table.assign(kind=table["model"].map(known.get))
         return table
 
     return summarise  # type: ignore[return-value]
@@ -181,12 +172,12 @@ def with_kind(summary: Summary[P]) -> Summary[P]:
 
 def finished(decisions: pd.DataFrame) -> pd.Series:
     """Whether each row is usable: its reply is valid, and so are all others in its match."""
-    usable = pd.Series(True, decisions.index)
+    usable = np.ones(len(decisions), bool)
     if "status" in decisions:
-        usable &= ((decisions["status"] == "valid") | decisions["status"].isna()).to_numpy(bool)
+        usable &= decisions["status"].to_numpy(object, na_value="valid") == "valid"
     if (complete := ours(decisions, "complete")) is not None:
         usable &= ~complete.isin([False]).to_numpy()
-    return usable
+    return pd.Series(usable, decisions.index)
 
 
 def cell_weights(decisions: pd.DataFrame) -> pd.Series:
@@ -198,20 +189,17 @@ def cell_weights(decisions: pd.DataFrame) -> pd.Series:
 
 def codes(table: pd.DataFrame, names: Sequence[str]) -> np.ndarray:
     """A number for each distinct combination of labels, in order of appearance."""
-    return joint_codes([table[name] for name in names], len(table))
+    return joint_codes(np.zeros(len(table), int), *(table[name] for name in names))
 
 
-def joint_codes(columns: Iterable[pd.Series | np.ndarray | None], rows: int) -> np.ndarray:
+def joint_codes(first: Any, *others: Any) -> np.ndarray:
     """As `codes`, for columns that may stand outside a table. One that is None counts for nothing."""
-    joint, size = np.zeros(rows, np.int64), 1
-    for column in columns:
-        if column is None:
-            continue
-        own, labels = pd.factorize(column)  # a missing label is -1
-        if size * (len(labels) + 1) > 2**62:
-            joint, size = pd.factorize(joint)[0], rows
-        joint, size = joint * (len(labels) + 1) + own + 1, size * (len(labels) + 1)
-    return np.asarray(pd.factorize(joint)[0])
+    joint: np.ndarray = pd.factorize(first, use_na_sentinel=False)[0]
+    for column in others:
+        if column is not None:
+            own, labels = pd.factorize(column, use_na_sentinel=False)
+            joint = pd.factorize(joint * len(labels) + own)[0]
+    return joint
 
 
 def as_list(names: Names) -> list[str]:
@@ -219,7 +207,9 @@ def as_list(names: Names) -> list[str]:
 
 
 def split_by(decisions: pd.DataFrame, names: Names) -> list[str]:
-    return list(dict.fromkeys(present(decisions, ["model"]) + as_list(names)))
+    """These columns, after that of the player, since no result pools two."""
+    player = ["model"] if "model" in decisions else []
+    return list(dict.fromkeys(player + as_list(names)))
 
 
 def groups(table: pd.DataFrame, keys: list[str]) -> Iterator[tuple[tuple[Any, ...], pd.DataFrame]]:
@@ -233,5 +223,4 @@ def frame(rows: list[Any], labels: list[str], columns: dict[str, type]) -> pd.Da
     """A table of results. A factor that has a result's name, such as `p`, gains `_label`."""
     names = [f"{name}_label" if name in columns else name for name in labels]
     table = pd.DataFrame(rows, columns=[*names, *columns])
-    wrong = [name for name, kind in columns.items() if kind not in (object, table[name].dtype)]
-    return table.astype({name: columns[name] for name in wrong}) if wrong else table
+    return table if rows else table.astype(columns)
