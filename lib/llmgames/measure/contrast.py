@@ -53,7 +53,7 @@ class Contrast:
         kept = ~np.isnan(values)
         kept[kept] = has_every_level(self.strata[kept], self.levels[kept], len(self.signs))
         rows, level, stratum = self.rows.take(kept), self.levels[kept], self.strata[kept]
-        cell, unit = joint_codes(level, *rows.factors.T), joint_codes(rows.units)
+        cell, unit = joint_codes(level, rows.cells), joint_codes(rows.units)
         entry = joint_codes(cell, unit)
         trial = joint_codes(entry, rows.trials)
         turn, means = joint_codes(trial, rows.turns), values[kept]
@@ -120,7 +120,7 @@ def stratified(factors: Codes, levels: Codes, count: int) -> tuple[Codes, np.nda
     A factor that leaves no such stratum is passed over, since the levels were made from it.
     """
     strata, kept = np.zeros(len(levels), int), np.ones(len(levels), bool)
-    for factor in factors.T:
+    for factor in factors.T[(factors != factors[:1]).any(axis=0)]:
         finer = joint_codes(strata, factor)
         if (shared := has_every_level(finer, levels, count)).any():
             strata, kept = finer, shared

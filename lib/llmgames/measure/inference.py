@@ -177,7 +177,7 @@ def warn_of_heaviest_loss(means: Sequence[Contrast]) -> None:
     shares = np.array([0 if np.isnan(mean.worst[0]) else mean.losses(0).mean() for mean in means])
     if not (shares >= NOTABLE).any():
         return
-    mean = means[shares.argmax()]
+    mean = means[int(shares.argmax())]
     what = " ".join(map(str, mean.labels)) or "all rows"
     text = f"For {what}, unusable replies cost {shares.max():.0%} of the units."
     if mean.range.known:

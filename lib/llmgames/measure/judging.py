@@ -77,7 +77,8 @@ def judge(
         reworded, wordings, arms = units.is_reworded(own), count_of(own), arms_of(own)
         sure = exact and not reworded  # wordings are a sample, however they are asked
         found = measured(claim, own, confidence, sure, early)
-        said = found._asdict() | {"model": model, "confidence": confidence, "n_units": found.units}
+        said: dict[str, Any] = found._asdict()
+        said |= {"model": model, "confidence": confidence, "n_units": found.units}
         said |= {
             "arms": len(arms) or 1,
             "wordings": wordings,

@@ -24,6 +24,7 @@ class Rows(NamedTuple):
     trials: Codes  # where the unit is the wording, its matches; else all −1
     turns: Codes  # the rows of one seat's round share one weight, however many they are
     factors: Codes  # its level of each
+    cells: Codes
     ends: Units  # the least and the most that the value could be, where that is known
     told: np.ndarray  # whether those ends were stated, and not read from a dummy's two values
 
@@ -63,7 +64,7 @@ def outcome(
     if match is not None and "round" in table and "seat" in table:
         turns = joint_codes(match, table["round"], table["seat"], ours(table, "group"))
     unit, factors = clusters(table, cluster, match), factors_of(table, keys, balance)
-    rows = Rows(values, lost, unit, trials, turns, factors, ends, told)
+    rows = Rows(values, lost, unit, trials, turns, factors, joint_codes(*factors.T), ends, told)
     if moves is None:
         return table, rows
     if moves.name not in keys and mixes_moves(column, rows, moves):

@@ -145,7 +145,8 @@ def positions(column: pd.Series, levels: Sequence[Any]) -> np.ndarray:
     """Each row's place among `levels`, of which None is the blank one."""
     own, labels = pd.factorize(column, use_na_sentinel=False)
     places = {label: place for place, label in enumerate(levels)}
-    return np.take([places[None if pd.isna(label) is True else label] for label in labels], own)
+    found = [places[None if pd.isna(label) is True else label] for label in labels]
+    return np.asarray(np.take(found, own))
 
 
 def kinds(table: pd.DataFrame) -> dict[str, str]:
