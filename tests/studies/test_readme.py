@@ -51,12 +51,12 @@ def test_the_counts_of_what_replicated_are_the_tables():
     text = part("What replicated")
     for phrase in [
         f"studies' {len(rows)} tables and figures",
-        f"Of its {first.sum()}, {first['replicates in part']} replicate in part",
+        f"Of its {first.sum()} tables and figures, {first['replicates in part']} replicate in part",
         f"{first['not tested']} need new replies",
         f"{first['no result to test']} hold no result",
-        f"Of its {second.sum()}, {second['reproduced']} are reproduced",
+        f"Of its {second.sum()} figures, {second['reproduced']} are reproduced",
         f"{second['no result to test']} is a diagram",
-        f"shown for {(lock_in == 'holds').sum()} of {len(lock_in)} models",
+        f"replicates for {(lock_in == 'holds').sum()} of {len(lock_in)} models",
     ]:
         assert phrase in text
         text = text.replace(phrase, "")

@@ -17,6 +17,7 @@ from unittest.mock import patch
 from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 
 PRELOADED = ["llmgames.study.paper", "seaborn", "ipykernel.kernelapp", __name__]
+PRELOADED += ["matplotlib.backends.backend_pdf"]
 INLINE = {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}  # as a kernel sets it
 
 

@@ -60,10 +60,13 @@ class Recalled(UserDict[str, Any]):
 
 
 class Study:
-    """`models` are drawn beside the shipped ones. `prompts` is a folder that overrides ours.
+    """A notebook's models, prompts, replies and exhibits. Only `settle` sends anything.
 
-    `captions` is a folder in `notebooks/` whose `exhibits.toml` files describe its exhibits.
-    Only `settle` sends anything. The commands learn of designs and claims through `declare`.
+    models: roster names, ids or `Model`s, which are drawn beside the shipped ones.
+    prompts: a folder of prompts to use in place of ours.
+    size: "shipped", "pilot" or "full", which `study.trials` turns into a number.
+    trials: the trials a cell, in place of the size's.
+    captions: a folder in `notebooks/` whose `exhibits.toml` files describe its exhibits.
     """
 
     def __init__(
@@ -124,7 +127,7 @@ class Study:
         return name in self._writer.own_prompts
 
     def trials(self, shipped: int, full: int) -> int:
-        """The trials a cell at this study's size. At full size, a cell's arms share them."""
+        """The trials a cell at this study's size: `shipped` for each arm, or `full` for all together."""
         return self._trials or trials_at(self._size, shipped, full)
 
     def reference(self, name: str) -> pd.DataFrame:
@@ -177,7 +180,8 @@ class Study:
 
         As for `llmgames settle`, `budget` is a total in US dollars over all runs of either, and
         `size` is that of the last look. A prompt with 30 versions or more is asked in another at each
-        trial, unless `one_wording`. Under a command or nbval, nothing is sent.
+        trial, unless `one_wording`. `flex` pays half for slower calls, and `batch` for replies that
+        a later run takes in, unless it may `wait`. Under a command or nbval, nothing is sent.
         """
         check_names("size", [size], SIZES)
         names = [each.name if isinstance(each, Claim) else each for each in listed(claim)]
@@ -342,6 +346,7 @@ class Study:
     ) -> Figure:
         """The specification curve of `wording_effects`. `points` shows the effects times 100.
 
+        `factors` are the parts of the prompt to mark under each effect, and `label` names the axis.
         `benchmarks` has a `model` and an `estimate` for each line to draw across it.
         """
         return curve(self.canvas, effects, list(factors), label, benchmarks, points)
@@ -383,7 +388,7 @@ class Study:
         self._writer.write(name, entry, table, figure, data, self.canvas.models, self._replayable())
 
     def quote(self, name: str, value: float, form: str = ".3g") -> str:
-        """`value` as text for a sentence. It also goes to numbers.tex, under `name`."""
+        """`value` as text in the format `form`. It also goes to numbers.tex, under `name`."""
         text = "n/a" if pd.isna(value) else format(value, form).replace("-", "−", int(value < 0))
         self._writer.quote(name, text)
         return text
