@@ -155,6 +155,14 @@ def test_a_server_that_begins_to_overbill_gets_only_the_calls_in_flight(
     assert counted(log, model) == approx(sum(bill) / 1e4)
 
 
+def test_an_empty_reply_that_is_overbilled_stops_the_run_as_any_other_does(server, collect, log):
+    server.answer = lambda seen: completion("", tokens=(20, 2000))
+    model = server.model(price=(0, 100), max_tokens=50)
+    with pytest.raises(Overbilled, match="2000 out"):
+        collect(request_design(), model, budget=1)
+    assert len(server.seen) == 1 and counted(log, model) == approx(0.2)
+
+
 def test_a_reply_with_no_usage_makes_the_sum_an_upper_bound(server, log):
     replies, model = Log(log), server.model(price=(0, 1000), max_tokens=100)
     said = []

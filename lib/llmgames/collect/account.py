@@ -6,7 +6,6 @@ import warnings
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from secrets import token_hex
 from typing import NamedTuple
@@ -26,8 +25,7 @@ SUFFIX = ".attempts"
 ATTEMPTS = 10  # for one request
 
 
-@dataclass(frozen=True)
-class Attempt:
+class Attempt(NamedTuple):
     """A call that is under way, or that ended with no reply that can be used."""
 
     name: str  # a later line of this name replaces this one
@@ -110,7 +108,7 @@ class Account:
         return counts
 
     def note(self, attempt: Attempt) -> None:
-        line = json.dumps(vars(attempt)) + "\n"
+        line = json.dumps(attempt._asdict()) + "\n"
         self.attempts[attempt.name], self._own[attempt.name] = attempt, line
         try:
             with self._path.open("a", encoding="utf-8") as file:
@@ -126,13 +124,13 @@ class Account:
     def clear(self, name: str) -> None:
         """This run's attempt was answered, or is known to have cost nothing."""
         if name in self._own:
-            self.note(replace(self.attempts[name], usd=0, weight=0))
+            self.note(self.attempts[name]._replace(usd=0, weight=0))
             del self.attempts[name], self._own[name]
 
     def forgive(self) -> None:
         """Give every request its attempts again. What they cost stays on the account."""
         for attempt in [each for each in self.attempts.values() if each.weight]:
-            self.note(replace(attempt, weight=0, lasting=False))
+            self.note(attempt._replace(weight=0, lasting=False))
 
     def keep(self, batch: Batch) -> None:
         """Store a batch as it now is. What has left it is on disk first, and an empty one goes."""
@@ -169,9 +167,8 @@ class Account:
                 rest = f"that is {money(budget.spent - budget.cap)} over the budget"
             said = [f"Logged {self.bought:,} replies for at most {money(budget.spent)}; {rest}."]
         if budget.failed:
-            said.append(
-                f"{money(budget.failed)} of this run's sum is only held for failed attempts."
-            )
+            held = money(budget.failed)
+            said.append(f"{held} of this run's sum is only held for failed attempts.")
         if self.batches:
             requests = sum(len(batch.requests) for batch in self.batches.values())
             said.append(

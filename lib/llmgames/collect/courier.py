@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -197,7 +196,7 @@ class BatchTracker:
             faults.append(Cancelled(f"Batch {batch.token} was cancelled, so no more is submitted."))
         if len(paid_for) > max(size, FIRST_REPLIES) // 2:
             for attempt in paid_for:
-                account.note(replace(attempt, lasting=True))
+                account.note(attempt._replace(lasting=True))
         if batch.state != State.ENDED:
             batch.state, batch.since = State.ENDED, time.time()
         account.keep(batch)
@@ -224,7 +223,7 @@ class BatchTracker:
             usd = share * client.failed_cost(fault, reserved / share) if paid else 0
             weight = PAID_ATTEMPT if paid or isinstance(fault, Flagged) else 1
             attempt = Attempt.at(name, question, str(fault), usd, weight)
-            account.charge(replace(attempt, lasting=paid and isinstance(fault, CollectionError)))
+            account.charge(attempt._replace(lasting=paid and isinstance(fault, CollectionError)))
             if isinstance(fault, CollectionError):
                 raise
             return
@@ -237,7 +236,7 @@ class BatchTracker:
         except CollectionError as fault:
             if not account.log.get(question["key"]):  # the log has its cost, but cannot use it
                 attempt = Attempt.at(name, question, str(fault), 0, ATTEMPTS)
-                account.note(replace(attempt, lasting=True))
+                account.note(attempt._replace(lasting=True))
             raise
 
 

@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from functools import cached_property
 from typing import Any
 
 from .listing import listing
@@ -29,18 +27,13 @@ def in_force(prices: Mapping[date, Price], day: date) -> Price | None:
     return prices[max(begun)] if begun else None
 
 
-@dataclass(frozen=True)
 class Tariff:
-    model: Model
-
-    @cached_property
-    def listing(self) -> Mapping[str, Any]:
-        return listing(self.model.id)
-
-    @property
-    def tier(self) -> str | None:
-        given = {**self.model.params, **self.model.params.get("extra_body", {})}
-        return given.get("speed") or given.get("service_tier")
+    def __init__(self, model: Model) -> None:
+        self.model, self.listing = model, listing(model.id)
+        given = {**model.params, **model.params.get("extra_body", {})}
+        self.tier: str | None = given.get("speed") or given.get("service_tier")
+        dated = (prices for ids, prices in ANNOUNCED.items() if re.fullmatch(ids, model.id))
+        self._announced = next(dated, {})
 
     @property
     def batch_share(self) -> float | None:
@@ -74,8 +67,7 @@ class Tariff:
     def _listed(self, tier: str | None, tokens_in: float, day: date) -> Price | None:
         steps = filter(None, map(LONG_PROMPT.fullmatch, self.listing)) if tokens_in > 10_000 else ()
         passed = [step[1] for step in steps if tokens_in > 1000 * int(step[2])]
-        dated = (prices for ids, prices in ANNOUNCED.items() if re.fullmatch(ids, self.model.id))
-        announced, rates = in_force(next(dated, {}), day), []
+        announced, rates = in_force(self._announced, day), []
         for side, name in enumerate(["input_cost_per_token", "output_cost_per_token"]):
             usual, premium = self.listing.get(name), self._premium(name, tier)
             if usual is None or premium is None:

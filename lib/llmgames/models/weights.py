@@ -31,11 +31,12 @@ def manifest(name: str, revision: str | None = None) -> tuple[Path, Path] | None
     """
     *owner, last = name.split("/")
     model, _, tag = last.partition(":")
-    host, *parts = [*REGISTRY[: max(0, 2 - len(owner))], *owner, model, tag or "latest"]
+    whole: list[str] = [*REGISTRY[: max(0, 2 - len(owner))], *owner, model, tag or "latest"]
+    host, *parts = whole
     new_host = "ollama.com" if host == REGISTRY[0] else host.replace(":", "%3A")
     places = Path("manifests-v2", new_host, *parts), Path("manifests", host, *parts)
     stores = [own] if (own := os.environ.get("OLLAMA_MODELS")) else STORES
-    for store in (Path(each).expanduser() for each in stores if ".." not in (host, *parts)):
+    for store in (Path(each).expanduser() for each in stores if ".." not in whole):
         found = [runnable(store, store / at) for at in places if os.path.isfile(store / at)]
         if found:
             return store, max(found, key=lambda path: file_hash(path).startswith(revision or ""))
