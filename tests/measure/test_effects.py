@@ -113,6 +113,12 @@ def test_the_players_of_a_round_robin_are_compared_against_the_same_opponents(pl
         assert lg.average(rows, "payoff")["estimate"].item() == approx(mean)
 
 
+def test_people_can_be_joined_to_a_round_robin():
+    people = lg.as_decisions(pd.DataFrame({"payoff": [2, 4]}), None, kind="people")
+    both = pd.concat([by_hand([lg.Fixed("C"), lg.Fixed("D")]), people])
+    assert list(lg.average(both, "payoff", scripts=True)["estimate"]) == approx([4, 7.5, 3])
+
+
 def test_the_weights_of_a_tournament_give_each_opponent_an_equal_total():
     table = by_tournament([lg.Fixed("C"), lg.Fixed("D")])
     assert list(table.groupby(["model", "other_model"])["weight"].sum()) == approx([1] * 4)

@@ -36,9 +36,8 @@ def under(arm: Arm, rows: pd.DataFrame) -> pd.DataFrame:
 
 def in_words(arm: Arm) -> str:
     labels = {name: "usual" if text == "null" else json.loads(text) for name, text in arm.items()}
-    return (
-        "with " + ", ".join(f"{n}: {label}" for n, label in labels.items()) if arm else "on average"
-    )
+    words = ", ".join(f"{name}: {label}" for name, label in labels.items())
+    return f"with {words}" if arm else "on average"
 
 
 def decide(

@@ -178,22 +178,22 @@ def mixture(counts: Units, game: Game, levels: int) -> tuple[Parameters, Units]:
         return [(name, nan, nan, nan) for name in names], uniform(game)
     chances, counts = everywhere[..., counts > 0], counts[counts > 0]
     shares, likelihoods = climb(chances, counts)
-    spread, rows = likelihoods.argmax(), []
-    floor = likelihoods.max() - DROP
+    spread = likelihoods.argmax()
+    best, floor = shares[spread], likelihoods[spread] - DROP
     near = chances[likelihoods >= floor]  # no other spread can reach the interval
 
     def room(at: float, held: int) -> float:
         return float(climb(near, counts, held, at)[1].max() - floor)
 
-    for held, best in enumerate(shares[spread]):
-        low, high = (
-            end if room(end, held) >= 0 else scipy.optimize.brentq(room, best, end, held, 1e-5)
-            for end in (0, 1)
-        )
-        rows.append((names[held], round(best, 6), round(low, 4), round(high, 4)))
+    def edge(held: int, end: float) -> float:
+        if room(end, held) >= 0:
+            return end
+        return float(round(scipy.optimize.brentq(room, best[held], end, held, xtol=1e-5), 4))
+
+    rows = [(name, round(best[n], 6), edge(n, 0), edge(n, 1)) for n, name in enumerate(names)]
     if len(chances) > 1:
         rows.append(("sd", *profile(SPREADS * np.ptp(game.bounds), likelihoods)))
-    return rows, shares[spread] @ everywhere[spread]
+    return rows, best @ everywhere[spread]
 
 
 def profile(grid: Units, likelihoods: Units) -> tuple[float, float, float]:

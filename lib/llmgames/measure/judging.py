@@ -79,11 +79,8 @@ def judge(
         found = measured(claim, own, confidence, sure, early)
         said: dict[str, Any] = found._asdict()
         said |= {"model": model, "confidence": confidence, "n_units": found.units}
-        said |= {
-            "arms": len(arms) or 1,
-            "wordings": wordings,
-            "reworded": reworded and wordings > 1,
-        }
+        said |= {"arms": len(arms) or 1, "wordings": wordings}
+        said["reworded"] = reworded and wordings > 1
         said["wording"] = f"over {wordings} wordings" if wordings > 1 else ONE_WORDING
         if found.low == found.high:
             said |= {"low": nan, "high": nan}

@@ -142,11 +142,11 @@ def factors_of(table: pd.DataFrame, keys: Sequence[str], balance: Names) -> Code
 
 def rival_factors(table: pd.DataFrame, keys: Sequence[str]) -> set[str]:
     """Those that name the rival. In a rival's own rows they name itself, and not whom it met."""
-    guests = table[(table["model"] != own(table, "first_model").fillna(table["model"])).to_numpy()]
+    pairs = table.assign(_host=own(table, "first_model").to_numpy()).dropna(subset="_host")
+    guests = pairs[pairs["model"] != pairs["_host"]]
     rivals, players = set(), guests["model"].nunique()
     for name in set(units.factors(table)) - {"other_model"}:
-        pairs = guests[["model", name]].drop_duplicates()
-        if players > 1 and pairs[name].is_unique:
+        if players > 1 and guests.drop_duplicates(["model", name])[name].is_unique:
             rivals.add(name)
     if asked := rivals & set(keys):
         raise InputError(

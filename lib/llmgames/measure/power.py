@@ -58,20 +58,20 @@ class Assumed:
 
         return bisect_left(range(2, 10**15), True, key=enough) + 2
 
-    def draw(self, random: np.random.RandomState, matches: int) -> Sample:
-        first = random.randint(len(self.control), size=matches)
-        second = first if self.paired else random.randint(len(self.treated), size=matches)
-        treated = self.treated[second] + (0 if self.locks else self.difference)
-        treated[random.random_sample(matches) < self.locked_share] = self.end
-        sample = independent(self.control[first], treated)
-        return sample._replace(units=sample.units % matches) if self.paired else sample
-
     def power(self, matches: int, simulations: int) -> float:
         """The share of resampled studies that find the difference."""
         random = np.random.RandomState(0)  # this generator's stream is the same in every numpy
-        studies = (self.draw(random, matches) for _ in range(simulations))
-        p = [intervals.interval(study, self.ends, self.padded).p for study in studies]
-        return float(np.mean(np.array(p) < 0.05))
+        found = 0
+        for _ in range(simulations):
+            first = random.randint(len(self.control), size=matches)
+            second = first if self.paired else random.randint(len(self.treated), size=matches)
+            treated = self.treated[second] + (0 if self.locks else self.difference)
+            treated[random.random_sample(matches) < self.locked_share] = self.end
+            study = independent(self.control[first], treated)
+            if self.paired:
+                study = study._replace(units=study.units % matches)
+            found += intervals.interval(study, self.ends, self.padded).p < 0.05
+        return found / simulations if simulations > 0 else nan
 
 
 def matches_needed(
@@ -113,8 +113,9 @@ def matches_needed(
             )
         basis, assumed = assumptions(each, difference, padded)
         needed = assumed.matches(power) if assumed else nan
-        checked = assumed and needed <= MOST_SIMULATED
-        simulated = assumed.power(int(needed), simulations) if assumed and checked else nan
+        simulated = nan
+        if assumed and needed <= MOST_SIMULATED:
+            simulated = assumed.power(int(needed), simulations)
         mean = sample.values[sample.sides[0]].mean() if sample.fewest else nan
         rows.append([*labels, sample.fewest, mean, basis, difference, needed, simulated])
     return pd.DataFrame(rows, columns=[*keys, *COLUMNS])
@@ -151,10 +152,8 @@ def residuals(sample: Sample) -> tuple[Units, Units, bool]:
     sizes = np.bincount(groups)[groups]
     gaps = sample.values - np.bincount(groups, sample.values)[groups] / sizes
     values = sample.values[sample.sides[0]].mean() + gaps * np.sqrt(sizes / (sizes - 1))
-    first, *_, second = [
-        pd.Series(values[side]).groupby(sample.units[side]).mean() for side in sample.sides
-    ] * 2
-    shared = first.index.intersection(second.index)
-    if len(sample.sides) > 1 and len(shared) > 1:
-        return first[shared].to_numpy(), second[shared].to_numpy(), True
-    return np.sort(first), np.sort(second), False
+    sides = [pd.Series(values[side]).groupby(sample.units[side]).mean() for side in sample.sides]
+    first, second = sides[0].align(sides[-1], "inner")
+    if len(sides) > 1 and len(first) > 1:
+        return first.to_numpy(), second.to_numpy(), True
+    return np.sort(sides[0]), np.sort(sides[-1]), False

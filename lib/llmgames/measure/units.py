@@ -39,9 +39,11 @@ def all_start(column: pd.Series | None, *starts: str) -> bool:
 def match_of(table: pd.DataFrame) -> pd.Series | None:
     """What tells every row's match from all others: its unit, unless that is its wording."""
     match, unit = ours(table, "match_id"), ours(table, "unit")
-    if match is not None and unit is not None:
-        unit = match.where(match.notna() & (match != ""), unit.to_numpy())
-    return unit if all_start(unit, RUN) else None
+    if match is None or unit is None:
+        match = unit
+    elif not all_start(match, RUN):  # in the rows of a design with one wording, it is blank
+        match = match.where(match.notna() & (match != ""), unit.to_numpy())
+    return match if all_start(match, RUN) else None
 
 
 def is_reworded(table: pd.DataFrame) -> bool:
@@ -95,7 +97,8 @@ def check_design(table: pd.DataFrame, also: Sequence[str] = ()) -> None:
 
 def lacking_for_weights(table: pd.DataFrame) -> list[str]:
     """These columns matter only if some match was lost, or some seat chose twice in a round."""
-    lacking = [n for n in ("status", "complete", "round", "seat") if not {n, f"{n}_"} & set(table)]
+    names = "status", "complete", "round", "seat"
+    lacking = [name for name in names if name not in table and f"{name}_" not in table]
     weight = ours(table, "weight") if lacking else None
     if weight is None or weight.dtype.kind not in "if":
         return lacking
@@ -199,7 +202,7 @@ def joint_codes(first: Any, *others: Any) -> np.ndarray:
     for column in others:
         if column is not None:
             own, labels = pd.factorize(column, use_na_sentinel=False)
-            joint = pd.factorize(joint * len(labels) + own)[0]
+            joint = pd.factorize(joint * len(labels) + own)[0] if len(labels) > 1 else joint
     return joint
 
 
