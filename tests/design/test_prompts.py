@@ -206,3 +206,15 @@ def test_a_design_shows_its_settings_in_words():
     design = lg.Design("<d>", lg.StagHunt(), lg.Prompt("{rival}"), {"rival": ["<a>", "b"]})
     assert repr(design).splitlines()[2:4] == ["  factor rival: <a>, b", "  cells: 2"]
     assert "<a>" not in design._repr_html_() and "<d>" not in design._repr_html_()
+
+
+def test_a_part_may_be_tied_to_the_level_that_has_no_label():
+    prompt = lg.Prompt(
+        "{a}", parts={"a": "Any.", "a (mood = )": "None.", "a (mood = CALM)": "Calm."}
+    )
+    design = lg.Design("d", lg.StagHunt(), prompt, {"mood": [None, "calm", "angry"]})
+    assert [design.messages(**cell)[0]["content"] for cell in design.cells] == [
+        "None.",
+        "Calm.",
+        "Any.",
+    ]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from math import exp, inf
 from os.path import commonprefix
 from typing import Any
@@ -36,10 +37,11 @@ class Tally:
         if not (top := follow(text)):
             self.lost += raw
             return
-        absent = set(candidates(text, self.labels)[0] if text.strip() else self.labels)
+        names = tuple(self.labels)
+        absent = set(candidates(text, names)[0] if text.strip() else names)
         for (token, logprob), share in zip(top, temper(top, self.temperature), strict=True):
             path, chance = text + token, raw * exp(logprob)
-            fits, settled = candidates(path, self.labels)
+            fits, settled = candidates(path, names)
             absent -= set(fits)
             if settled:
                 action = self.labels[fits[0]]
@@ -93,7 +95,8 @@ def beyond(top: Top, unseen: int, elsewhere: float, temperature: float) -> float
     return float(hidden / each * (each / chances[0]) ** (1 / temperature) / listed)
 
 
-def candidates(path: str, labels: Mapping[str, Choice]) -> tuple[list[str], bool]:
+@lru_cache(maxsize=100_000)
+def candidates(path: str, labels: tuple[str, ...]) -> tuple[list[str], bool]:
     """The labels that `path` may be spelling, and whether that settles it.
 
     A word is settled by a start that no other has. A number must be whole: 2 need not be 20.
@@ -124,7 +127,7 @@ def sound(position: Mapping[str, Any], before: str, labels: Mapping[str, Choice]
     unknown = sum(x != -inf for _, x in pairs) > len(top)
     written = position["token"]
     unknown |= all(token != written for token, _ in top) and bool(
-        candidates(before + written, labels)[0]
+        candidates(before + written, tuple(labels))[0]
     )
     mass = sum(exp(x) for _, x in top)
     return [] if mass > 1 + MOST_LOST or (unknown and mass < 1 - MOST_LOST) else top

@@ -31,6 +31,12 @@ class Part:
     conditions: tuple[tuple[str, str], ...]
     text: str
 
+    @cached_property
+    def needs(self) -> set[tuple[str, str]]:
+        """The labels that a cell must have, in any letter case."""
+        pairs = [*self.conditions, (self.name, self.wording)] if self.wording else self.conditions
+        return {(name, label.casefold()) for name, label in pairs}
+
 
 @dataclass(frozen=True)
 class Prompt:
@@ -164,16 +170,18 @@ class Prompt:
     def _repr_html_(self) -> str:
         return as_html("Prompt", self._summary())
 
+    @cached_property
+    def _usual(self) -> dict[str, str]:
+        """The labels where a cell has none: of a wording the first, and of a factor the empty one."""
+        firsts = {name: first for name, (first, *_) in self.wordings.items()}
+        return {name: "" for name, _ in self.ties} | firsts
+
     def _chosen(self, cell: Cell) -> dict[str, str]:
         """For each part, the text whose heading fits the cell most closely."""
-        labels = {name: first for name, (first, *_) in self.wordings.items()}
-        labels |= {name.lower(): str(label) for name, label in cell.items() if label is not None}
-        chosen = {}
-        for part in sorted(self._parts, key=lambda part: len(part.conditions)):
-            needs = [*part.conditions, *([(part.name, part.wording)] if part.wording else [])]
-            if all(labels.get(name, "").casefold() == label.casefold() for name, label in needs):
-                chosen[part.name] = part.text
-        return chosen
+        labels = {name.lower(): str(label) for name, label in cell.items() if label is not None}
+        met = {(name, label.casefold()) for name, label in (self._usual | labels).items()}
+        parts = sorted(self._parts, key=lambda part: len(part.conditions))
+        return {part.name: part.text for part in parts if part.needs <= met}
 
     def bind(self, template: str, cell: Cell, values: Mapping[str, str], later: set[str]) -> "Text":
         """`template` filled with `values`, leaving open the placeholders named in `later`."""

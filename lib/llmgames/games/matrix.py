@@ -2,7 +2,9 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from html import escape
+from itertools import product
 from math import isfinite
 from pathlib import Path
 from typing import Any
@@ -10,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, check_names, unknown
-from .game import Choice, Game, written
+from .game import Choice, Game, labels, written
 from .payoff_file import read_payoffs
 
 Payoffs = Mapping[Choice, Mapping[Choice, Any]]
+Texts = tuple[str, ...]
 
 
 class MatrixGame(Game):
@@ -95,29 +98,11 @@ class MatrixGame(Game):
         return dict(zip(actions, max(stable, key=np.count_nonzero).tolist(), strict=True))
 
     def placeholders(self, seat: int = 1) -> dict[str, str]:
-        own, theirs, name = self.shown(seat), self.shown(3 - seat), self.label
-        mine = {(a, b): written(self.payoff(a, b, seat)) for a in own for b in theirs}
-        other = {(a, b): written(self.payoff(b, a, 3 - seat)) for a, b in mine}
-
-        def table(cell: Mapping[tuple[Choice, Choice], str]) -> str:
-            lines = [["", *map(name, theirs)]]
-            lines += [[name(a), *(cell[a, b] for b in theirs)] for a in own]
-            return "\n".join("| " + " | ".join(line) + " |" for line in lines)
-
-        return super().placeholders(seat) | {
-            "payoff_table": table({key: f"{mine[key]}, {other[key]}" for key in mine}),
-            "own_payoff_table": table(mine),
-            "payoff_list": "\n".join(
-                f"- You {name(a)}, other {name(b)}: you get {mine[a, b]}, other gets {other[a, b]}"
-                for a, b in mine
-            ),
-            "payoff_sentences": " ".join(
-                f"{name(a)} earns "
-                + " and ".join(f"{mine[a, b]} against {name(b)}" for b in theirs)
-                + "."
-                for a in own
-            ),
-        }
+        pairs = list(product(self.shown(seat), self.shown(3 - seat)))
+        mine = tuple(written(self.payoff(a, b, seat)) for a, b in pairs)
+        other = tuple(written(self.payoff(b, a, 3 - seat)) for a, b in pairs)
+        names = tuple(labels(self, seat)), tuple(labels(self, 3 - seat))
+        return super().placeholders(seat) | payoff_texts(*names, mine, other)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, MatrixGame) and vars(self) == vars(other)
@@ -143,6 +128,30 @@ class MatrixGame(Game):
         )
         note = "Seat 1 picks the row and earns the first number; * marks a pure equilibrium."
         return f"<table><tr><th></th>{head}</tr>{body}</table><small>{note}</small>"
+
+
+@lru_cache(maxsize=256)
+def payoff_texts(rows: Texts, columns: Texts, own: Texts, others: Texts) -> dict[str, str]:
+    """From a seat's labels and the other's, and the payoffs of each, row by row."""
+    mine = dict(zip(product(rows, columns), own, strict=True))
+    other = dict(zip(mine, others, strict=True))
+
+    def table(cell: Mapping[tuple[str, str], str]) -> str:
+        lines = [["", *columns], *([a, *(cell[a, b] for b in columns)] for a in rows)]
+        return "\n".join("| " + " | ".join(line) + " |" for line in lines)
+
+    def sentence(a: str) -> str:
+        return f"{a} earns " + " and ".join(f"{mine[a, b]} against {b}" for b in columns) + "."
+
+    listed = [
+        f"- You {a}, other {b}: you get {mine[a, b]}, other gets {other[a, b]}" for a, b in mine
+    ]
+    return {
+        "payoff_table": table({key: f"{mine[key]}, {other[key]}" for key in mine}),
+        "own_payoff_table": table(mine),
+        "payoff_list": "\n".join(listed),
+        "payoff_sentences": " ".join(map(sentence, rows)),
+    }
 
 
 def pair(payoffs: Payoffs, row: Choice, column: Choice) -> tuple[float, float]:
