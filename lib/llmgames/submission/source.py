@@ -72,7 +72,8 @@ def helpers_of(things: Iterable[object], shown: str) -> str:
             parts.append(text_of(thing))
         for name, value in sorted(named_by(thing).items()):
             reached.append(value)
-            parts += [] if isinstance(value, UNSHOWN) else [f"{name} = {called(value)}"]
+            if not isinstance(value, UNSHOWN) and called(value) != name:
+                parts.append(f"{name} = {called(value)}")
         reached += held_by(thing)
     return "\n\n".join(part for part in dict.fromkeys(parts) if part not in shown)
 
