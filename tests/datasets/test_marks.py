@@ -8,6 +8,8 @@ import llmgames as lg
 import pandas as pd
 import pytest
 from llmgames.study import imports
+from llmgames.study.declared import DeclaredDesign
+from llmgames.study.replaying import Replay
 from llmgames.submission.export import export
 from openpyxl import Workbook
 
@@ -123,16 +125,40 @@ def test_a_prompt_in_another_scripts_own_encoding_is_refused(saved, text, encodi
         lg.Prompt.read(saved(text, encoding))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 @pytest.mark.parametrize(
-    "text", ["€", "£5 – “x” ± ½ …", "Größe, ações, päivää", "¿Qué?", "a\n€17;£18"]
+    "text", ["€", "£5 – “x” ± ½ …", "Größe, ações, päivää", "¿Qué?", "a\n€17;£18", "żółć"]
 )
-def test_western_text_is_the_same_in_each_encoding(saved, text, encoding):
+def test_text_is_the_same_in_each_form_of_unicode(saved, text, encoding):
     assert lg.Prompt.read(saved(text, encoding)).user == text
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "cp1250"])
+@pytest.mark.parametrize("text", ["€", "5 – “x” ± …", "Größe, päivää", "Qué?", "a\n€17;§18"])
+def test_text_that_both_windows_code_pages_spell_alike_is_read(saved, text, encoding):
+    with pytest.warns(UserWarning, match="not UTF-8, and was read as Windows-1252"):
+        assert lg.Prompt.read(saved(text, encoding)).user == text
+
+
+@pytest.mark.parametrize(
+    "text, encoding, western, central",
+    [
+        ("Łowca", "cp1250", "£", "Ł"),
+        ("£owca", "cp1252", "£", "Ł"),
+        ("Vyberte číslo", "cp1250", "è", "č"),
+        ("első", "cp1250", "õ", "ő"),
+    ],
+)
+def test_text_that_they_spell_differently_is_refused(saved, text, encoding, western, central):
+    said = f"'{western}' in Windows-1252 is '{central}' in Windows-1250. Save it as UTF-8"
+    with pytest.raises(lg.InputError, match=said):
+        lg.Prompt.read(saved(text, encoding))
+    with pytest.raises(lg.InputError, match=said):
+        lg.read_choices(saved(f"arm,response\n{text},17\n", encoding), MONEY)
+
+
 @pytest.mark.parametrize("form", ["dta", "parquet"])
-@pytest.mark.parametrize("factor", ["role", "case"])
+@pytest.mark.parametrize("factor", ["role", "case", "größe", "x角色", "a_long_name" * 4])
 def test_an_export_reads_back_in_each_format_as_its_csv_does(tmp_path, form, factor):
     prompt = lg.Prompt(f"{{{factor}}} {{answer}} {{history}}")
     design = lg.Design("d", lg.StagHunt(), prompt, {factor: ["é", "b"]}, trials=2, rounds=2)
@@ -144,7 +170,28 @@ def test_an_export_reads_back_in_each_format_as_its_csv_does(tmp_path, form, fac
     )
     csv, other = (lg.read_decisions(tmp_path / f"d.{x}", lg.StagHunt()) for x in ("csv", form))
     assert list(other["payoff"]) == list(played["payoff"])
-    pd.testing.assert_frame_equal(other, csv)
+    pd.testing.assert_frame_equal(other.drop(columns="true_or_false", errors="ignore"), csv)
+    assert list(other[factor]) == list(played[factor])
+
+
+def test_factors_whose_stata_names_are_alike_stay_apart(tmp_path):
+    factors = {"x角色": ["a", "b"], "x对手": ["x", "y"]}
+    design = lg.Design("d", MONEY, lg.Prompt("{x角色} {x对手} {answer}"), factors, trials=3)
+    played = lg.run(design, [lg.Random()])
+    file, _ = export([Replay(DeclaredDesign(design), played)], ["dta"], tmp_path)
+    _, stored = imports.add(tmp_path, file, design, "m", {}, {}, False)
+    names = [*factors, "choice"]
+    for table in lg.read_decisions(file, MONEY), stored:
+        assert table[names].to_numpy().tolist() == played[names].to_numpy().tolist()
+
+
+def test_a_true_or_false_column_keeps_its_interval_in_stata(tmp_path):
+    design = lg.Design("d", MONEY, lg.Prompt("{answer}"), trials=9)
+    played = lg.run(design, [lg.Random()])
+    file, _ = export([Replay(DeclaredDesign(design), played)], ["dta"], tmp_path)
+    tables = played, pd.read_stata(file), lg.read_decisions(file, MONEY)
+    lows = [lg.average(table, "complete", scripts=True)["low"].item() for table in tables]
+    assert 0 < lows[0] < 1 and lows == pytest.approx([lows[0]] * 3)
 
 
 def test_a_stata_file_gives_labels_short_decimals_and_gaps(tmp_path):
