@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -112,7 +112,7 @@ def tabulate(design: Design, matches: Sequence[Match]) -> pd.DataFrame:
     if any(contested):
         table["replies_conflict"] = [contested[row.number - 1] for row in rows]
     report_disputes(design, matches)
-    runs = runs_of({match.lineup for match in matches})
+    runs = {lineup: run_of(lineup) for lineup in {match.lineup for match in matches}}
     ids = [f"{runs[match.lineup]}-{match.trial}-{replies_in(match)}" for match in matches]
     by_row = [ids[row.number - 1] for row in rows]
     return labelled(table, by_row, design.levels, design.balance, bool(design.versions))
@@ -145,19 +145,14 @@ def with_labels(design: Design, matches: Sequence[Match], table: pd.DataFrame) -
     return table
 
 
-def runs_of(lineups: Set[Lineup]) -> dict[Lineup, str]:
-    """Two have the same name only if they have the same players, and play the same."""
-    prompts, names = {}, {}
-    for lineup in lineups:
-        players, condition = (lineup.player, lineup.rival), lineup.condition
-        if id(condition) not in prompts:  # they are slow to make, and players share them
-            prompts[id(condition)] = [view.signature(True) for _, view in condition.views()]
-        asked = [[p.name, identity(p), *(getattr(p, name, "") for name in SENT)] for p in players]
-        rules = [getattr(condition, name) for name in PLAYED]
-        settings = repr([asked, rules, prompts[id(condition)]])
-        settings = re.sub(r" at 0x[0-9a-f]+|\.0\b", "", settings)  # 1.0 is 1
-        names[lineup] = run_name(lineup.design.logged_as, dict(condition.cell), settings)
-    return names
+def run_of(lineup: Lineup) -> str:
+    """The same for two cells only if they have the same players, and play the same."""
+    players, condition = (lineup.player, lineup.rival), lineup.condition
+    asked = [[p.name, identity(p), *(getattr(p, name, "") for name in SENT)] for p in players]
+    rules = [getattr(condition, name) for name in PLAYED]
+    prompts = [view.signature(True) for _, view in condition.views()]
+    settings = re.sub(r" at 0x[0-9a-f]+|\.0\b", "", repr([asked, rules, prompts]))  # 1.0 is 1
+    return run_name(lineup.design.logged_as, dict(condition.cell), settings)
 
 
 def replies_in(match: Match) -> str:

@@ -6,7 +6,7 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 import numpy as np
 
@@ -22,9 +22,9 @@ class LogIndex:
 
     def __init__(self, paths: Sequence[Path]) -> None:
         self.paths, self._packed = paths, list(map(packed, paths))
-        self._unpacked: BinaryIO = tempfile.TemporaryFile(buffering=2**16)  # noqa: SIM115
+        self._unpacked = tempfile.TemporaryFile(buffering=2**16)  # noqa: SIM115
         self._order = np.zeros(0, np.intp)  # of the entries, by hash
-        self._open: dict[int, BinaryIO] = {}
+        self._open: dict[int, IO[bytes]] = {}
         self._hashes, self._offsets, self._files = array("q"), array("q"), array("i")
         weakref.finalize(self, self._unpacked.close)
         weakref.finalize(self, close, self._open)
@@ -76,6 +76,6 @@ class LogIndex:
             ) from None
 
 
-def close(files: dict[int, BinaryIO]) -> None:
+def close(files: dict[int, IO[bytes]]) -> None:
     while files:
         files.popitem()[1].close()
