@@ -211,7 +211,7 @@ def take_in(groups: list[Meeting], asks: list[Ask], made: Made, memories: list[M
 
     A chat takes in its own first, before any answer is made known.
     """
-    answers = defaultdict[Meeting, dict[int, Any]](dict)  # by group and seat
+    answers: dict[Meeting, dict[int, Any]] = defaultdict(dict)  # by group and seat
     for seat, _, meeting, memory, place in asks:
         if made[place].reading.status != "valid":
             continue
