@@ -20,7 +20,8 @@ from .sheets import MISSING, Sheet, read_sheet
 
 Columns = Mapping[str, str | Sequence[str]]  # ours: theirs
 TEXTS = ["reply", "choice", "other_choice", "finish", "reasoning"]
-KNOWN = [*TEXTS, "model", "other_model", "match", "round", "seat", "tokens"]
+PLAYERS = ["model", "other_model"]
+KNOWN = [*TEXTS, *PLAYERS, "match", "round", "seat", "tokens"]
 GROUPED = ["subject", "group"]  # known where a file has matches
 LAB = {"session": "match", "period": "round"}  # a lab's words, for two of ours
 COMPUTED = "design trial scripted status payoff steps complete kind origin".split()
@@ -66,9 +67,11 @@ def open_decisions(
     sheet = read_sheet(path, said[:1] or ["reply", "choice"], labels=[*mapped, *also])
     if not sheet.body:
         raise InputError(f"{path} has a header and no rows.")
-    players = {"model", "other_model"} & set(map(str.casefold, several(columns.get("match", []))))
-    taken = set(map(str.casefold, mapped)) - players  # those may also tell matches apart
-    present = set(map(str.casefold, sheet.names.values())) - taken
+    taken = {name.casefold() for name in mapped}
+    for name in several(columns.get("match", [])):
+        if name.casefold() in PLAYERS:  # it tells matches apart, and still names their player
+            taken.discard(name.casefold())
+    present = {name.casefold() for name in sheet.names.values()} - taken
     usual = [name for name in [*KNOWN, *also] if not (said and name in ("reply", "choice"))]
     exported = any(present >= EXPORTED | design for design in DESIGN_COLUMNS)
     if exported and not (said or reread):
@@ -79,7 +82,9 @@ def open_decisions(
     words = (present | found.keys()) - set(also)
     sessions = "match" in columns or ("session" in words and "match" not in found)
     if sessions and words >= set(GROUPED) and words & {"period", "round"}:
-        found = {LAB[word]: found.get(word, word) for word in LAB if word in words} | found
+        for word, ours in LAB.items():
+            if word in words:
+                found.setdefault(ours, found.get(word, word))
     if "match" in found:
         found = {name: name for name in GROUPED if name in present} | found
     elif "round" in found:
@@ -87,12 +92,18 @@ def open_decisions(
             f"{path} has rounds, so it needs a column that tells its matches apart. Map `match` to "
             f"one or more of: {', '.join(sheet.names.values())}."
         )
-    # Two spellings would count as two. But a design's own levels may differ in letter case alone.
-    labels = [theirs for name, theirs in found.items() if name not in (*TEXTS, *also)]
-    misspelt = sheet.misspelt([place for theirs in labels for place in places_of(sheet, theirs)])
-    if misspelt and not exported:
-        raise InputError(misspelt[0])
+    if not exported:  # a design's own levels may differ in letter case alone
+        check_labels(sheet, found, also)
     return sheet, found
+
+
+def check_labels(sheet: Sheet, columns: Columns, unchecked: Collection[str]) -> None:
+    """Two spellings of one model, match or level would count as two."""
+    for name, theirs in columns.items():
+        if name in TEXTS or name in unchecked:
+            continue
+        if messages := sheet.misspelt(places_of(sheet, theirs)):
+            raise InputError(messages[0])
 
 
 def places_of(sheet: Sheet, theirs: str | Sequence[str]) -> list[int]:
@@ -189,9 +200,12 @@ class Reader:
         text, status = self.text(row, name), self.text(row, "status")
         if status not in STATUSES:
             raise unknown("status", status, STATUSES, self.where(row))
-        legal = [choice for choice in [text, *self.numbers(row, name)] if game.legal(choice, seat)]
+        meant = [text, *self.numbers(row, name)]
+        legal = [choice for choice in meant if game.legal(choice, seat)]
         if not (text and legal):
             return Reading(None, "illegal" if text else status)
-        actions, reply = game.actions(seat), self.text(row, "reply")
+        choice, reply = legal[0], self.text(row, "reply")
+        if actions := game.actions(seat):
+            choice = actions[actions.index(choice)]
         steps = parse(reply, game, seat).steps if "reasoning_steps" in reply else None
-        return Reading(actions[actions.index(legal[0])] if actions else legal[0], "valid", steps)
+        return Reading(choice, "valid", steps)

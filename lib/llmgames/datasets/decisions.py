@@ -37,15 +37,18 @@ def read_choices(
     parser: a function from a cell's text to its choice, or to None, in place of our rules.
     """
     sheet = read_sheet(path, [column])
-    place, reader = sheet.place(column), Reader(sheet, {"reply": column}, "", parser)
+    place = sheet.place(column)
+    reader = Reader(sheet, {"reply": column}, "", parser)
     found = [reader.read(row, "reply", game, 1) for row in sheet.body]
     warn_of_spellings(sheet, [i for i in sheet.names if i != place])
     table = pd.DataFrame(
         {name: typed(sheet, i, label=i != place) for i, name in sheet.names.items()}
     )
     table = table.rename(columns={name: f"{name}_as_written" for name in ("choice", "status")})
-    choices = pd.Series([each.choice for each in found], dtype=float if game.numeric() else object)
-    return table.assign(choice=choices, status=[each.status for each in found])
+    dtype = float if game.numeric() else object
+    table["choice"] = pd.Series([each.choice for each in found], dtype=dtype)
+    table["status"] = [each.status for each in found]
+    return table
 
 
 def read_decisions(
@@ -70,12 +73,15 @@ def read_decisions(
     check_names("kind", [kind], KINDS)
     given, further = columns or {}, read_by(game)
     sheet, columns = open_decisions(path, given, further, reread=parser is not None)
-    factors = factors_in(sheet, columns, [name for name in given if name not in further])
+    named = [name for name in given if name not in further]
+    factors = factors_in(sheet, columns, named)
     labels = pd.DataFrame({name: typed(sheet, i, factor=True) for name, i in factors.items()})
     read = {name: theirs for name, theirs in columns.items() if name not in factors}
     reader = Reader(sheet, read, model or Path(path).stem, parser)
-    table = tabulate(reader, labels, [game] * len(sheet.body), kind).assign(design=Path(path).stem)
-    rows, units = table.pop("row"), pd.Series(units_of(reader, table))
+    table = tabulate(reader, labels, [game] * len(sheet.body), kind)
+    table["design"] = Path(path).stem
+    rows = table.pop("row")
+    units = pd.Series(units_of(reader, table))
     if reader.exported:
         return as_exported(sheet, table, rows, list(units), list(factors))
     taken = [theirs for name, theirs in columns.items() if name in given or name == theirs]
@@ -84,14 +90,16 @@ def read_decisions(
     warn_of_spellings(sheet, list(rest.values()))
     table = beside(table, cells_of(sheet, rest, rows), "_as_written")
     if "match" not in columns and "subject" in table:  # then a subject's rows are one unit
-        units = units.groupby([table["model"], table["subject"]]).transform("first").fillna(units)
+        subjects = units.groupby([table["model"], table["subject"]])
+        units = subjects.transform("first").fillna(units)
     return labelled(table, list(units), dict.fromkeys(factors, ()))
 
 
 def factors_in(sheet: Sheet, columns: Columns, named: Sequence[str]) -> dict[str, int]:
     """The place of each factor: what the user `named` and we do not know, or an export's own."""
-    grouped = {"match", "subject"} <= columns.keys()
-    known = [*KNOWN, "subject", "group"] if grouped else [*KNOWN, "subject"]
+    known = [*KNOWN, "subject"]
+    if "match" in columns and "subject" in columns:
+        known.append("group")
     factors = {name: places_of(sheet, columns[name])[0] for name in named if name not in known}
     if "status" not in columns:
         return factors
@@ -112,7 +120,8 @@ def as_exported(
     rest = {name: i for i, name in sheet.names.items() if name not in table or name in DESCRIBED}
     table = table.assign(**cells_of(sheet, rest, rows))
     table["scripted"] = table["kind"] == "script"
-    table = table if "steps" in sheet.names.values() else table.drop(columns="steps")
+    if "steps" not in sheet.names.values():
+        table = table.drop(columns="steps")
     if OLD_FACTORS not in table:
         return table
     # Such an export has no `cell`, and lists its rows in the order of the design's levels.
@@ -142,7 +151,8 @@ def tabulate(
 
     A row that the rules never ask for is an error; or in a stored import `illegal`, with a warning.
     """
-    runs = [run for game in {id(game): game for game in games}.values() for run in named_runs(game)]
+    distinct = {id(game): game for game in games}.values()
+    runs = [run for game in distinct for run in named_runs(game)]
     seats = seat_rows(reader, labels, games, designed)
     rows: list[dict[str, Any]] = []
     strays: list[Row] = []
@@ -156,8 +166,10 @@ def tabulate(
             rows.append(each | {"complete": whole and each["status"] == "valid"})
         (strays if paid else late).extend(group.unexplained)
     moves = [UNNAMED, *sorted(name.casefold() for name in names_in(runs, "chosen"))]
-    for row in late if "move" in reader.places else ():
-        check_names("move", [reader.text(row, "move").casefold()], moves, reader.where(row))
+    if "move" in reader.places:
+        for row in late:
+            move = reader.text(row, "move").casefold()
+            check_names("move", [move], moves, reader.where(row))
     report(reader, strays, "The game never asks for", reader.strict)
     report(reader, late, "For want of an earlier move, the game does not reach", False)
 
@@ -187,27 +199,32 @@ def explained(
     body = reader.sheet.body
     seats["lone"] = seats.groupby(PLACE[:3])["seat"].transform("nunique") == 1
     seats["silent"] = [not reader.states_other(*pair) for pair in zip(body, games, strict=True)]
-    seats[["lone", "silent"]] = seats.groupby("cell")[["lone", "silent"]].transform("all")
+    for name in "lone", "silent":  # each must hold for a whole cell
+        seats[name] = seats.groupby("cell")[name].transform("all")
     seats["digits"] = seats["group"].str.len()  # so that group 10 comes after group 9
-    records, groups = seats.to_dict("records"), seats.groupby(["match", "round", "digits", "group"])
+    groups = seats.groupby(["match", "round", "digits", "group"])
+    records = seats.to_dict("records")
     copies: dict[tuple[int, str], Rules] = {}  # by match and group
     for (match, number, _, name), own in sorted(groups.indices.items()):
         game, first = games[own[0]], records[own[0]]
-        lines = [
-            Line(i, body[i], records[i]["seat"], records[i]["model"], reader.said) for i in own
-        ]
+        lines = []
+        for i in own:
+            seat, model = records[i]["seat"], records[i]["model"]
+            lines.append(Line(i, body[i], seat, model, reader.said))
         if (match, name) not in copies:
             copies[match, name] = own_copy(rules_of(game))
         one_side = first["lone"] and first["seat"] == 1 and simultaneous(game)
         rules = TwoSides(game) if one_side else copies[match, name]
-        if len(own) == 1 and (first["lone"] or game.players == 2) and not first["inferred"]:
+        alone = len(own) == 1 and not first["inferred"]
+        if alone and (first["lone"] or game.players == 2):
             lines += others_beside(reader, lines[0], game, rules)
         group = Explanation(reader, game, rules, int(number), lines)
         if first["inferred"]:
             group.check_symmetry()
         if reader.strict and len(own) > 1:
             group.check_stated()
-        yield group, (first["lone"] and first["silent"]) or not group.fits
+        unopposed = first["lone"] and first["silent"]
+        yield group, unopposed or not group.fits
 
 
 def on_its_own(group: Explanation, seat: int) -> dict[str, Any]:

@@ -37,7 +37,7 @@ class Explanation:
 
     def __post_init__(self) -> None:
         self.round = Round(self.rules, self.number, self._drawn)
-        self.left = sorted(self.lines, key=lambda x: self.reader.optional(x.row, "repeat") or 0)
+        self.left = sorted(self.lines, key=self._repeat)
         self.read: dict[tuple[int, int | None, int | None], tuple[Line, Reading]] = {}
         self.fits = self.rules.players >= max(line.seat for line in self.lines)
         if self.fits:
@@ -55,10 +55,15 @@ class Explanation:
             for facts in self.round.facts.values():
                 facts[:] = [fact for fact in facts if fact.source != "shown"]
 
+    def _repeat(self, line: Line) -> int:
+        return self.reader.optional(line.row, "repeat") or 0
+
     def _take(self, seat: int, move: str | None, about: int | None, game: Game) -> Choice:
         """The choice in the seat's first row that is of this move and has not been used."""
         reader, name = self.reader, (move or UNNAMED).casefold()
-        for line in (line for line in self.left if line.seat == seat):
+        for line in self.left:
+            if line.seat != seat:
+                continue
             fits = "move" not in reader.places or reader.text(line.row, "move").casefold() == name
             if fits and reader.optional(line.row, "about") == about:
                 self.left.remove(line)
@@ -116,7 +121,8 @@ class Explanation:
     def check_stated(self) -> None:
         """A row's `other_choice` must be another seat's choice, or the others' rounded mean."""
         reader, moves = self.reader, self.round.moves
-        for _, row, seat, _, _ in self.lines:
+        for line in self.lines:
+            row, seat = line.row, line.seat
             if not (self.round.payoffs and reader.states_other(row, self.game)):
                 continue
             stated = reader.read(row, "other_choice", self.game, other_seat(seat)).choice

@@ -10,10 +10,11 @@ from ..errors import InputError
 from ..files import Row
 from ..games.game import Game
 from ..games.rules import simultaneous
-from .columns import GROUPED, Reader, by_move
+from .columns import GROUPED, PLAYERS, Reader, by_move
 from .sheets import MISSING
 
 PLACE = ["match", "round", "group", "seat"]
+REPEATS = "repeats an earlier row's match, round and seat. Map the columns that tell them apart."
 AGAIN = (
     "If match numbers start again for each treatment or model, map `match` to a list of "
     'columns, as in ["treatment", "session"].'
@@ -35,9 +36,12 @@ def seat_rows(
     table = pd.DataFrame([placed(reader, row, game) for row, game in rows])
     table["round"] += int(table["round"].min() == 0)
     if not (designed or reader.exported):
-        table["match"] = numbered(table[["match"]].join(restarting(reader, table, labels)))
-        check_matches(reader, table, [*labels.items(), *table[["model", "other_model"]].items()])
-        labels = labels[[name for name in labels if not varies(labels[name], table).any()]]
+        again = restarting(reader, table, labels)
+        table["match"] = numbered(table[["match"]].join(again))
+        for name, levels in [*labels.items(), *table[PLAYERS].items()]:
+            check_shared(reader, table, name, levels)
+        within = [name for name in labels if varies(labels[name], table).any()]
+        labels = labels.drop(columns=within)
     table = table.assign(cell=numbered(labels), inferred=False)
     table["match"] = numbered(table[["cell", "match"]]) + 1
     if by_move(games[0]):
@@ -46,8 +50,7 @@ def seat_rows(
         return table.assign(group="")
     if "seat" not in reader.places and set(GROUPED) & reader.places.keys():
         table = table.assign(seat=seats_in_order(reader, table, games), inferred=True)
-    repeats = "repeats an earlier row's match, round and seat. Map the columns that tell them apart"
-    reader.refuse(table.duplicated(PLACE), f"{repeats}. {AGAIN}")
+    reader.refuse(table.duplicated(PLACE), f"{REPEATS} {AGAIN}")
     return table
 
 
@@ -68,7 +71,9 @@ def placed(reader: Reader, row: Row, game: Game) -> dict[str, Any]:
 
 def numbered(labels: pd.DataFrame) -> pd.Series | int:
     """A number for each combination of labels, from 0, in the order of the rows."""
-    return labels.groupby(list(labels), sort=False, dropna=False).ngroup() if labels.size else 0
+    if labels.empty:
+        return 0
+    return labels.groupby(list(labels), sort=False, dropna=False).ngroup()
 
 
 def restarting(reader: Reader, table: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
@@ -81,29 +86,35 @@ def restarting(reader: Reader, table: pd.DataFrame, labels: pd.DataFrame) -> pd.
     if first.all() or other.ne("").all():
         labels["players"] = (own + "\n" + other).where(first, other + "\n" + own)
     by_subject = "subject" in reader.places and "seat" not in reader.places
-    rows = table[["match", "round", "subject"] if by_subject else PLACE].join(labels)
-    alike = rows.duplicated().sum()
-    return labels[[name for name in labels if rows.drop(columns=name).duplicated().sum() > alike]]
+    place = ["match", "round", "subject"] if by_subject else PLACE
+    rows = table[place].join(labels)
+    needed = []
+    for name in labels:
+        alike = rows.drop(columns=name).duplicated()
+        if (alike & ~rows.duplicated()).any():
+            needed.append(name)
+    return labels[needed]
 
 
 def varies(labels: pd.Series, table: pd.DataFrame, *keys: str) -> pd.Series:
     """Whether a row's label is not that of the first which shares its match and these `keys`."""
     codes = pd.Series(pd.factorize(labels)[0])
-    return codes != codes.groupby([table[key] for key in ("match", *keys)]).transform("first")
+    alike = [table[key] for key in ("match", *keys)]
+    return codes != codes.groupby(alike).transform("first")
 
 
-def check_matches(reader: Reader, table: pd.DataFrame, labels: list[tuple[str, pd.Series]]) -> None:
+def check_shared(reader: Reader, table: pd.DataFrame, name: str, levels: pd.Series) -> None:
     """Levels may share a match if they meet in a group, or if one player has them in turn."""
     player = ["subject"] if "subject" in reader.places else ["group", "seat"]
+    twice = varies(levels, table, "round", *player)
+    reader.refuse(twice, f"repeats a player's match and round under another {name}. {AGAIN}")
     grouped = {"seat", "group"} & reader.places.keys()
-    for name, levels in labels:
-        twice = varies(levels, table, "round", *player)
-        reader.refuse(twice, f"repeats a player's match and round under another {name}. {AGAIN}")
-        met = grouped and varies(levels, table, "round", "group").any()
-        told = not isinstance(reader.columns.get("match"), str)
-        if not (met or told or varies(levels, table, *player).any()):
-            cure = f'{AGAIN} If not, map it to a list of one, as in ["session"].'
-            reader.refuse(varies(levels, table), f"shares its match with another {name}. {cure}")
+    met = grouped and varies(levels, table, "round", "group").any()
+    in_turn = varies(levels, table, *player).any()
+    told = not isinstance(reader.columns.get("match"), str)
+    if not (met or in_turn or told):
+        cure = f'{AGAIN} If not, map it to a list of one, as in ["session"].'
+        reader.refuse(varies(levels, table), f"shares its match with another {name}. {cure}")
 
 
 def seats_in_order(reader: Reader, table: pd.DataFrame, games: Sequence[Game]) -> pd.Series:

@@ -75,13 +75,16 @@ def read_sheet(path: str | Path, columns: Sequence[str], labels: Collection[str]
     """
     spelt = {name.strip().casefold(): name for name in columns}
     rows = read_rows(path, spelt)
-    found = [(name, i) for name in spelt for i, row in enumerate(rows) if name in folded(row)]
+    found = []  # each name, with the place of a row that holds it
+    for name in spelt:
+        found += [(name, i) for i, row in enumerate(rows) if name in folded(row)]
     if not found:
         widest = max(rows[:20], key=lambda row: sum(map(bool, row.cells)))
         where = f"{path}, row {widest.number}"
         raise unknown("column", columns[0], filter(None, widest.cells), where)
     wanted, start = found[0]
-    if sum(map(bool, rows[start].cells)) == 1 and (wanted, start + 1) in found:
+    alone = sum(map(bool, rows[start].cells)) == 1
+    if alone and (wanted, start + 1) in found:
         start += 1  # a title that is the column's own name
     header, body = rows[start], respondents(path, rows[start], rows[start + 1 :])
     place, width = folded(header).index(wanted), len(header.cells)

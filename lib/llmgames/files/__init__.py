@@ -29,11 +29,12 @@ def read_text(path: str | Path) -> str:
     """
     raw = read_bytes(Path(path))
     found = UnicodeDammit(raw or b"\n", user_encodings=["utf-8", "cp1252"])
-    text, cure = found.unicode_markup or "", 'Save it as UTF-8, which Excel calls "CSV UTF-8".'
-    known = found.original_encoding in ("utf-8", "cp1252", found.detector.sniffed_encoding)
+    text, encoding = found.unicode_markup or "", found.original_encoding
+    cure = 'Save it as UTF-8, which Excel calls "CSV UTF-8".'
+    known = encoding in ("utf-8", "cp1252", found.detector.sniffed_encoding)
     if text and ("\0" in text or found.contains_replacement_characters or not known):
         raise InputError(f"{path} is not text in a known encoding. {cure}")
-    if found.original_encoding == "cp1252":
+    if encoding == "cp1252":
         for western, central in zip(text, raw.decode("cp1250", "replace"), strict=False):
             if western != central:
                 raise InputError(

@@ -55,15 +55,16 @@ def text_rows(path: str | Path, alone: Collection[str]) -> list[Row]:
     text, start = (text[hint.end() :], 2) if hint else (text, 1)
     bare = QUOTED.sub("x", text)  # what is quoted says nothing about the separator
     first, second, *_ = [*text.casefold().split("\n", 2), ""]
-    single = first.strip(' "') in alone and not set(map(str.strip, re.split("[,;\t|]", second))) & {
-        *alone
-    }
+    below = {cell.strip() for cell in re.split("[,;\t|]", second)}
+    single = first.strip(' "') in alone and below.isdisjoint(alone)
     candidates = hint[1] if hint else "," if single else ";\t|,"
     delimiter = max(candidates, key=lambda each: regularity(split_rows(path, bare, each, start)))
     rows = split_rows(path, text, delimiter, start)
-    rows = [row._replace(kept=bool(row.cells)) for row in rows] if single else rows
-    if text.count('"') % 2 and (open_quote := [r for r in rows if "\n" in "".join(r.cells)]):
-        raise InputError(f"{path}, row {open_quote[-1].number}: a quote is never closed. Close it.")
+    if single:
+        rows = [row._replace(kept=bool(row.cells)) for row in rows]
+    tall = [row.number for row in rows if "\n" in "".join(row.cells)]
+    if tall and text.count('"') % 2:
+        raise InputError(f"{path}, row {tall[-1]}: a quote is never closed. Close it.")
     return rows
 
 
@@ -85,8 +86,9 @@ def regularity(rows: list[Row]) -> tuple[bool, int]:
 
 def frame_rows(path: Path) -> list[Row]:
     """Rows have the numbers of their observations. A labelled value is read as its label."""
+    read = read_stata if path.suffix.lower() == ".dta" else pd.read_parquet
     try:
-        table = read_stata(path) if path.suffix.lower() == ".dta" else pd.read_parquet(path)
+        table = read(path)
     except (ValueError, KeyError, OSError, struct.error) as error:
         raise InputError(f"Cannot read {path}: {error} Save it again, or as CSV.") from None
     typed = frozenset(i for i, kind in enumerate(table.dtypes) if kind.kind in "iuf")
@@ -102,8 +104,11 @@ def read_stata(path: Path) -> pd.DataFrame:
     """With the names that the columns of one of our exports had."""
     with pd.read_stata(path, iterator=True) as file:
         table, labels = file.read(), file.variable_labels()
-    ours = {name: found[1] for name in labels if (found := RENAMED.match(labels[name]))}
-    return table.rename(columns={f"_{word}": word for word in RESERVED} | ours)
+    names = {f"_{word}": word for word in RESERVED}
+    for name, label in labels.items():
+        if renamed := RENAMED.match(label):
+            names[name] = renamed[1]
+    return table.rename(columns=names)
 
 
 def workbook_rows(path: str | Path, raw: bytes) -> list[Row]:

@@ -77,7 +77,8 @@ def add(
 ) -> tuple[Path, pd.DataFrame]:
     """Check a file against its design, and keep it. `fixed` gives labels that all its rows share."""
     games = {id(condition.game): condition.game for condition in design.conditions}.values()
-    further = [*dict.fromkeys(n for game in games for n in read_by(game)), *design.personas[0]]
+    played = [name for game in games for name in read_by(game)]
+    further = [*dict.fromkeys(played), *design.personas[0]]
     where = f"design {design.name}"
     check_names("name", columns, [*design.levels, *KNOWN, *GROUPED, *further], where)
     check_names("name", fixed, design.levels, where)
@@ -98,8 +99,10 @@ def add(
     decisions = read(content, design, strict=True)
     stem = re.sub(r"[^\w.-]+", "_", f"{design.name}-{model}-{path.stem}")[:100]
     stamp = digest(canonical([design.name, model.casefold(), path.name]))[:8]
-    target, others = root / FOLDER / f"{stem}-{stamp}.json", stored(root)
-    if canonical(others.pop(target, content)) != canonical(content) and not replace:
+    target = root / FOLDER / f"{stem}-{stamp}.json"
+    others = stored(root)
+    namesake = others.pop(target, content)
+    if canonical(namesake) != canonical(content) and not replace:
         raise InputError(
             f"Another {path.name} was imported before. Rename this one to add it, or pass --replace."
         )
@@ -118,9 +121,11 @@ def add(
 
 def overlap(old: Content, new: Content) -> bool:
     """Whether one file starts with all of the other; or holds it, where no two rows are alike."""
-    if not is_of(old, new["design"], ROUTE + new["model"]) or old["fixed"] != new["fixed"]:
+    same_player = is_of(old, new["design"], ROUTE + new["model"])
+    if not same_player or old["fixed"] != new["fixed"]:
         return False
-    short, long = sorted(([tuple(row[1]) for row in each["rows"]] for each in (old, new)), key=len)
+    files = [[tuple(cells) for _, cells, _ in each["rows"]] for each in (old, new)]
+    short, long = sorted(files, key=len)
     distinct = len(set(long)) == len(long) and len(long[0]) > 1
     return short == long[: len(short)] or (distinct and set(short) <= set(long))
 
@@ -133,10 +138,14 @@ def reader_of(content: Content) -> Reader:
 
 def read(content: Content, design: Design, strict: bool = False) -> pd.DataFrame:
     """What is already stored always opens, so only a new import is `strict`."""
-    whole, columns = reader_of(content), content["columns"]
-    sheet, conditions = whole.sheet, {frozenset(c.cell.items()): c for c in design.conditions}
-    levels = {name: labels_of(name, whole, content["fixed"], design) for name in design.levels}
-    cells = [frozenset((name, levels[name][i]) for name in levels) for i in range(len(sheet.body))]
+    whole = reader_of(content)
+    sheet, columns = whole.sheet, whole.columns
+    labels = pd.DataFrame(index=range(len(sheet.body)))
+    for name in design.levels:
+        levels = labels_of(name, whole, content["fixed"], design)
+        labels[name] = pd.Series(levels, dtype=object)
+    conditions = {frozenset(c.cell.items()): c for c in design.conditions}
+    cells = [frozenset(cell.items()) for cell in labels.to_dict("index").values()]
     unplanned = pd.Series([cell not in conditions for cell in cells])
     whole.refuse(unplanned, f"is in no cell of design {design.name}. Check its factors.")
     seated = "round" in columns and {"seat", "subject", "other_choice"} & set(columns)
@@ -153,8 +162,9 @@ def read(content: Content, design: Design, strict: bool = False) -> pd.DataFrame
     unread = ["model", "other_model", *(name for name in design.levels if name not in KNOWN)]
     columns = {name: theirs for name, theirs in columns.items() if name not in unread}
     reader = Reader(sheet, columns, content["model"], design.parser, strict)
-    labels, games = pd.DataFrame(levels, dtype=object), [conditions[cell].game for cell in cells]
-    table = tabulate(reader, labels, games, content.get("kind", "model"), designed=True)
+    games = [conditions[cell].game for cell in cells]
+    kind = content.get("kind", "model")
+    table = tabulate(reader, labels, games, kind, designed=True)
     own = [conditions[cells[row]] for row in table.pop("row")]
     rounds = [1 if isinstance(c.rounds, Continue) else c.rounds for c in own]
     table["complete"] &= table.groupby("match")["round"].transform("nunique") >= rounds
@@ -187,20 +197,21 @@ def mapped_only(content: Content) -> Content:
             "number them and import the file again, with --replace.",
             stacklevel=1,
         )
-    rows = [
-        [number, [cell if place in used else "" for place, cell in enumerate(cells)], typed]
-        for number, cells, typed in content["rows"]
-    ]
+    rows = []
+    for number, cells, typed in content["rows"]:
+        kept = [cell if i in used else "" for i, cell in enumerate(cells)]
+        rows.append([number, kept, typed])
     return content | {"rows": rows}
 
 
 def labels_of(name: str, reader: Reader, fixed: Mapping[str, str], design: Design) -> list[Any]:
     """Each row's level of a factor. One of presentation that is not mapped has its usual level."""
     levels = [str(level) if isinstance(level, str) else level for level in design.levels[name]]
-    written, body = ["" if each is None else str(each) for each in levels], reader.sheet.body
+    written = {each: "" if each is None else str(each) for each in levels}
+    body = reader.sheet.body
 
     def level(text: str, numbers: set[float], where: str) -> Any:
-        spelt = [levels[i] for i, each in enumerate(written) if each.casefold() == text.casefold()]
+        spelt = [each for each in levels if written[each].casefold() == text.casefold()]
         if found := spelt or [each for each in levels if each in numbers]:
             return text if text in found else found[0]
         if text in MISSING and None in levels:

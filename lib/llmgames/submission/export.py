@@ -96,16 +96,19 @@ def to_stata(table: pd.DataFrame, book: pd.DataFrame) -> bytes:
     table = table.assign(**texts).set_axis(book["stata_name"], axis=1)
     truths = list(table.select_dtypes(["bool", "boolean"]))
     table = table.astype(dict.fromkeys(truths, "Int8"))
-    table = beside(table, pd.DataFrame({"true_or_false": " ".join(truths)}, table.index))
-    renamed = ("[was " + book["column"] + "] ").where(book["column"] != book["stata_name"], "")
-    labels = [*(renamed + book["meaning"]).str[:STATA_LABEL], TRUTHS]
+    note = pd.DataFrame({"true_or_false": " ".join(truths)}, table.index)
+    table = beside(table, note)
+    labels = []
+    for row in book.itertuples():
+        was = "" if row.column == row.stata_name else f"[was {row.column}] "
+        labels.append((was + row.meaning)[:STATA_LABEL])
     file = BytesIO()
     table.to_stata(
         file,
         write_index=False,
         version=118,
         time_stamp=datetime(2000, 1, 1),  # so that the same decisions give the same bytes
-        variable_labels=dict(zip(table, labels, strict=True)),
+        variable_labels=dict(zip(table, [*labels, TRUTHS], strict=True)),
     )
     return file.getvalue()
 

@@ -143,11 +143,13 @@ def register(plan: Plan, one_wording: bool = False) -> Path:
 
 def same_in_all(then: Facts, now: Facts) -> bool:
     """In the parts that were registered, of which format 1 has fewer."""
-    if then["looks"] != now["looks"] or any(then[kind].keys() != now[kind].keys() for kind in then):
-        return False
-    return not any(
-        changed(then[kind][name], now[kind][name]) for kind in then for name in then[kind]
-    )
+    for kind in "claims", "designs", "models":
+        if then[kind].keys() != now[kind].keys():
+            return False
+        for name, parts in then[kind].items():
+            if changed(parts, now[kind][name]):
+                return False
+    return bool(then["looks"] == now["looks"])
 
 
 def changed(then: Facts, now: Facts) -> list[str]:

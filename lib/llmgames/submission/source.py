@@ -91,8 +91,10 @@ def named_by(thing: object) -> dict[str, object]:
         if isinstance(module, ModuleType) and is_own(module):
             found = (attributes & vars(module).keys()) - set(path.split(".")[1:])
             named += [(f"{path}.{name}", vars(module)[name]) for name in found]
-    defaults = {"defaults": thing.__defaults__, "keyword defaults": thing.__kwdefaults__}
-    return dict(named) | {f"# The {k} of {thing.__name__}": v for k, v in defaults.items()}
+    defaults = f"# The defaults of {thing.__name__}"
+    named.append((defaults, thing.__defaults__))
+    named.append((f"{defaults}, by keyword", thing.__kwdefaults__))
+    return dict(named)
 
 
 def held_by(thing: object) -> list[object]:
@@ -107,9 +109,11 @@ def held_by(thing: object) -> list[object]:
 
 def is_own(thing: FunctionType | ModuleType | type) -> bool:
     """Whether it is in a notebook, or in a file that is not installed."""
-    module = sys.modules.get(thing.__module__) if isinstance(thing, type) else thing
-    # A decorator's wrapper takes the module of what it wraps, but keeps its own globals.
-    names = getattr(module, "__globals__" if isinstance(thing, FunctionType) else "__dict__", {})
+    if isinstance(thing, FunctionType):
+        names = thing.__globals__  # since a decorator's wrapper takes the module of what it wraps
+    else:
+        module = sys.modules.get(thing.__module__) if isinstance(thing, type) else thing
+        names = getattr(module, "__dict__", {})
     file = names.get("__file__") or next(iter(names.get("__path__", ())), None)
     installed = not file or any(map(Path(file).is_relative_to, INSTALLED))
     return names.get("__name__") == "__main__" or not installed
