@@ -125,36 +125,12 @@ def test_a_prompt_in_another_scripts_own_encoding_is_refused(saved, text, encodi
         lg.Prompt.read(saved(text, encoding))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 @pytest.mark.parametrize(
-    "text", ["€", "£5 – “x” ± ½ …", "Größe, ações, päivää", "¿Qué?", "a\n€17;£18", "żółć"]
+    "text", ["€", "£5 – “x” ± ½ …", "Größe, ações, päivää", "¿Qué?", "a\n€17;£18"]
 )
-def test_text_is_the_same_in_each_form_of_unicode(saved, text, encoding):
+def test_western_text_is_the_same_in_each_encoding(saved, text, encoding):
     assert lg.Prompt.read(saved(text, encoding)).user == text
-
-
-@pytest.mark.parametrize("encoding", ["cp1252", "cp1250"])
-@pytest.mark.parametrize("text", ["€", "5 – “x” ± …", "Größe, päivää", "Qué?", "a\n€17;§18"])
-def test_text_that_both_windows_code_pages_spell_alike_is_read(saved, text, encoding):
-    with pytest.warns(UserWarning, match="not UTF-8, and was read as Windows-1252"):
-        assert lg.Prompt.read(saved(text, encoding)).user == text
-
-
-@pytest.mark.parametrize(
-    "text, encoding, western, central",
-    [
-        ("Łowca", "cp1250", "£", "Ł"),
-        ("£owca", "cp1252", "£", "Ł"),
-        ("Vyberte číslo", "cp1250", "è", "č"),
-        ("első", "cp1250", "õ", "ő"),
-    ],
-)
-def test_text_that_they_spell_differently_is_refused(saved, text, encoding, western, central):
-    said = f"'{western}' in Windows-1252 is '{central}' in Windows-1250. Save it as UTF-8"
-    with pytest.raises(lg.InputError, match=said):
-        lg.Prompt.read(saved(text, encoding))
-    with pytest.raises(lg.InputError, match=said):
-        lg.read_choices(saved(f"arm,response\n{text},17\n", encoding), MONEY)
 
 
 @pytest.mark.parametrize("form", ["dta", "parquet"])

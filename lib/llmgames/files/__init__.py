@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-import warnings
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +9,9 @@ from bs4.dammit import UnicodeDammit
 
 from .. import limits
 from ..errors import InputError
+
+# What other scripts, and damaged UTF-8, look like when they are read as Windows-1252.
+GARBLED = re.compile("[¡-ÿ]{4}|(?<![A-Za-z¡-ÿ])[¡-ÿ]{2,3}(?![A-Za-z¡-ÿ])|Ã[¡-¿]|â€")
 
 
 class Row(NamedTuple):
@@ -23,25 +25,13 @@ class Row(NamedTuple):
 
 
 def read_text(path: str | Path) -> str:
-    """A file's text with plain line ends. It follows a byte-order mark, or is UTF-8 or Windows-1252.
-
-    No file says which Windows code page it has, so one that Windows-1250 reads otherwise is refused.
-    """
-    raw = read_bytes(Path(path))
-    found = UnicodeDammit(raw or b"\n", user_encodings=["utf-8", "cp1252"])
+    """A file's text with plain line ends. It follows a byte-order mark, or is UTF-8 or Western."""
+    found = UnicodeDammit(read_bytes(Path(path)) or b"\n", user_encodings=["utf-8", "cp1252"])
     text, encoding = found.unicode_markup or "", found.original_encoding
-    cure = 'Save it as UTF-8, which Excel calls "CSV UTF-8".'
-    known = encoding in ("utf-8", "cp1252", found.detector.sniffed_encoding)
-    if text and ("\0" in text or found.contains_replacement_characters or not known):
-        raise InputError(f"{path} is not text in a known encoding. {cure}")
-    if encoding == "cp1252":
-        for western, central in zip(text, raw.decode("cp1250", "replace"), strict=False):
-            if western != central:
-                raise InputError(
-                    f"{path} is not UTF-8, and does not say which code page it has: its {western!r} "
-                    f"in Windows-1252 is {central!r} in Windows-1250. {cure}"
-                )
-        warnings.warn(f"{path} is not UTF-8, and was read as Windows-1252.", stacklevel=1)
+    unicode = encoding in ("utf-8", found.detector.sniffed_encoding)
+    western = encoding == "cp1252" and not GARBLED.search(text)
+    if text and ("\0" in text or found.contains_replacement_characters or not (unicode or western)):
+        raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")
     return unicodedata.normalize("NFC", re.sub(r"\r+\n|\r", "\n", text)).rstrip("\x1a")
 
 
