@@ -109,8 +109,9 @@ class Sample(NamedTuple):
     def estimate(self) -> float:
         if not len(self.values):
             return nan
-        total = float(self.parts.sum())
-        return total if abs(total) > 1e-12 * np.abs(self.parts).max() else 0.0  # not 1e-17
+        parts = self.parts
+        total = float(parts.sum())
+        return total if abs(total) > 1e-12 * np.abs(parts).max() else 0.0  # not 1e-17
 
 
 def independent(*groups: Units) -> Sample:
@@ -219,9 +220,10 @@ def spread(
 ) -> tuple[float, float]:
     """The variance of the weighted sum, and its degrees of freedom."""
     values, units, cells, weights = sample[:4]
-    sizes = sample.sizes + 2 * pad
+    seen = sample.sizes
+    sizes = seen + 2 * pad
     gaps, divisors = values - centres[cells], sizes * (sizes - 1)
-    alone = sample.sizes[cells] == 1
+    alone = seen[cells] == 1
     for side in sample.sides if alone.any() else ():
         if (count := side.sum()) > 1:  # a lone unit shows no spread, so is set against its level
             lone = side & alone
