@@ -168,11 +168,14 @@ def test_lock_in_is_more_than_two_constant_players(claims, reworded):
     assert verdicts(claims["lock-in"], pairs(reworded, [stag_at(lambda c: 0.6)], 125)) == ["fails"]
 
 
-def test_lock_in_is_decided_long_before_a_wording_comes_twice(claims):
-    assert verdicts(claims["lock-in"], pairs(True, [locks_in(lambda c: 0.6)], 8), 0.99) == ["holds"]
+@pytest.mark.parametrize("trials, verdict", [(8, "too little data"), (32, "holds")])
+def test_lock_in_is_decided_before_a_wording_comes_twice(claims, trials, verdict):
+    """It needs four wordings in five, and eight would miss a fifth of them one time in six."""
+    rows = pairs(True, [locks_in(lambda c: 0.6)], trials)
+    assert verdicts(claims["lock-in"], rows, 0.99) == [verdict]
 
 
-@pytest.mark.parametrize("trials", [16, 80])
+@pytest.mark.parametrize("trials", [32, 80])
 def test_what_a_prompt_decides_is_not_taken_for_lock_in(claims, trials):
     """None of these players heeds the other, and all agree from round 2 on."""
 
