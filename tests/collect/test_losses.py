@@ -62,6 +62,14 @@ def test_unreadable_replies_stop_a_run_with_or_without_a_budget(
     assert len(collect(request_design(30), willing, budget=budget)) == len(server.seen) == 30
 
 
+def test_a_parser_that_reads_them_lets_the_run_go_on_and_buys_none_again(server, collect):
+    server.answer, model = (lambda seen: "The usual, please."), server.model(concurrency=1)
+    with pytest.raises(lg.CollectionError, match="give the design a `parser`"):
+        collect(request_design(30), model)
+    table = collect(request_design(30, parser=lambda text: 17), model)
+    assert list(table["choice"]) == [17] * 30 and len(server.seen) == 30
+
+
 @pytest.mark.parametrize("cells, trials", [(4, 12), (48, 1)])
 def test_a_quarter_that_is_refused_first_and_fastest_stops_nothing(server, collect, cells, trials):
     def answer(seen):

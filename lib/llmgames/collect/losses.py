@@ -87,7 +87,7 @@ class Losses:
         tally = self.tally(design, model.name)
         ((status, count),) = tally.lost.most_common(1)
         categories = self.log.usage[design, model.id, model.revision].categories
-        cure = "Change its answer format, or the prompt."
+        cure = "Change its answer format or the prompt, or give the design a `parser`."
         if status == "truncated":
             cure = (
                 f"They were cut off at max_tokens={model.max_tokens + model.thinking_tokens}. Raise "
