@@ -1,5 +1,6 @@
 """Where each record of a log lies, in a few bytes a record, so that only those in use are in memory."""
 
+import mmap
 import tempfile
 import weakref
 from array import array
@@ -22,29 +23,34 @@ class LogIndex:
 
     def __init__(self, paths: Sequence[Path]) -> None:
         self.paths, self._packed = paths, list(map(packed, paths))
-        self._unpacked = tempfile.TemporaryFile(buffering=2**16)  # noqa: SIM115
         self._order = np.zeros(0, np.intp)  # of the entries, by hash
         self._open: dict[int, IO[bytes]] = {}
         self._hashes, self._offsets, self._files = array("q"), array("q"), array("i")
-        weakref.finalize(self, self._unpacked.close)
         weakref.finalize(self, close, self._open)
 
     def fill(self) -> Iterator[Record]:
         """Every record, in the order of the files. Packed ones are copied out, to be read again."""
-        for file, path in enumerate(self.paths):
-            offset = self._unpacked.tell() if self._packed[file] else 0
-            for number, line in enumerate(lines(path), 1):
-                if record := record_in(line, path, number):
-                    for key in spellings(record):
-                        self._hashes.append(hash(key))
-                        self._offsets.append(offset)
-                        self._files.append(file)
-                    yield record
-                offset += self._unpacked.write(line) if self._packed[file] else len(line)
-            self._unpacked.write(b"\n")
+        with tempfile.TemporaryFile(buffering=2**16) as unpacked:
+            for file, path in enumerate(self.paths):
+                offset = unpacked.tell() if self._packed[file] else 0
+                for number, line in enumerate(lines(path), 1):
+                    if record := record_in(line, path, number):
+                        self._add(record, file, offset)
+                        yield record
+                    offset += unpacked.write(line) if self._packed[file] else len(line)
+                unpacked.write(b"\n")
+            unpacked.flush()
+            if self.paths:  # a map keeps its own place, so forked kernels can share it
+                self._unpacked = mmap.mmap(unpacked.fileno(), 0, access=mmap.ACCESS_READ)
         hashes = np.frombuffer(self._hashes, np.int64)
         self._order = hashes.argsort(kind="stable")
         hashes.sort()
+
+    def _add(self, record: Record, file: int, offset: int) -> None:
+        for key in spellings(record):
+            self._hashes.append(hash(key))
+            self._offsets.append(offset)
+            self._files.append(file)
 
     def find(self, key: str) -> list[tuple[int, Record]]:
         """The records that have this key, in the order of their files, each with its file's number.

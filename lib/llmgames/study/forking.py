@@ -1,4 +1,4 @@
-"""Starting kernels as forks of one process, so that the libraries are imported only once.
+"""Starting kernels as forks of one process, so that the libraries and the log are read only once.
 
 It is for Linux, since the system libraries of macOS are not safe to fork.
 """
@@ -16,8 +16,9 @@ from unittest.mock import patch
 
 from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 
-PRELOADED = ["llmgames.study.paper", "seaborn", "ipykernel.kernelapp", __name__]
-PRELOADED += ["matplotlib.backends.backend_pdf"]
+from . import paper
+
+PRELOADED = ["seaborn", "matplotlib.backends.backend_pdf", "ipykernel.kernelapp", __name__]
 INLINE = {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}  # as a kernel sets it
 
 
@@ -72,3 +73,7 @@ def end_with_command() -> None:
     if command := parent_process():
         command.join()
         os.kill(os.getpid(), signal.SIGKILL)
+
+
+if paper.KERNEL in os.environ:  # only in the process that forks, which imports this module
+    paper.read_ahead()

@@ -8,15 +8,18 @@ import os
 import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from ..collect.runner import OFFLINE
+from ..errors import LogError
 from ..exhibits.folder import Folder
 from ..exhibits.verdicts import Rows, as_rows
 from ..exhibits.writing import write_whole
-from ..play.log import LEDGER, home_log
+from ..play.log import LEDGER, Log, home_log
 from ..submission.registration import standings
 from .declared import replayable
 from .notebooks import given_to
@@ -85,10 +88,21 @@ def build(
         return list(pool.map(run, paths[::-1]))[::-1]
 
 
+@cache
+def shared_log(root: str, ledger: str) -> Log:
+    return home_log(Path(root))
+
+
+def read_ahead() -> None:
+    """Read the log once, for kernels that are forked from here. If it has a fault, each says so."""
+    with suppress(LogError, Warning), warnings.catch_warnings(action="error"):
+        shared_log(json.loads(os.environ[KERNEL])["root"], os.environ[LEDGER]).load()
+
+
 def begin() -> None:
     task = Task(**json.loads(os.environ[KERNEL]))
     root, folder = Path(task.root), Path(task.folder)
-    command = Command(root, home_log(root), task.parameters, task.only)
+    command = Command(root, shared_log(task.root, os.environ[LEDGER]), task.parameters, task.only)
     writer = Writer(Folder(folder / "exhibits", task.notebook), folder / "replays.json")
     RUNNING.append(Running(Plan(task.notebook, root, command.log), writer, command))
 

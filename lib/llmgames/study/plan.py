@@ -1,10 +1,12 @@
 """What a notebook declares: its designs and claims. Replays and verdicts follow when they are asked for."""
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
+from ..collect.runner import OFFLINE
 from ..errors import InputError, unknown
 from ..measure.claim import Claim
 from ..measure.judging import Judged, in_turn
@@ -160,7 +162,9 @@ class Plan:
         return claim
 
     def _refresh(self) -> None:
-        """Forget what was worked out before replies or imports arrived."""
+        """Forget what was worked out before replies or imports arrived. A command looks once."""
+        if self._files and os.environ.get(OFFLINE):
+            return
         log, stored = self.log.load(), (self.root / imports.FOLDER).glob("*.json")
         times = {path: path.stat().st_mtime_ns for path in stored}
         files = log_files.sizes(log.folder), repr(log.settled), times
