@@ -159,7 +159,7 @@ class Talk(Stage):
 
 @dataclass(frozen=True)
 class Notes(Talk):
-    """Private text, which its writer gets back in the next round as `{notes}`."""
+    """Private text, which its writer gets back in the next round as `{notes}`. `question` replaces ours."""
 
     name = NOTES
 

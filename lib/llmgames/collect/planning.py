@@ -71,6 +71,7 @@ def plan(
     """The calls, tokens, dollars and seconds still owed for each model. An unknown price gives no dollars.
 
     `reply_tokens` is a reply's mean length, reasoning included, in place of what the log suggests.
+    With `tournament`, every pair of `models` plays. The other arguments are those of `run`.
     """
     return plan_jobs(jobs_of(design, models, tournament), open_log(log).load(), reply_tokens)
 

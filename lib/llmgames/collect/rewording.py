@@ -50,6 +50,7 @@ def reword(
 
     A draft that loses a placeholder or changes a number is dropped. Only a reader can tell whether
     the rest say the same. If the file exists, it is left as it is, and nothing is sent.
+    `budget` is the most to spend, in US dollars, and `log` is the folder that keeps the replies.
     """
     writer = player_named(model)
     if not isinstance(prompt, Prompt) or not isinstance(writer, Model):

@@ -31,9 +31,11 @@ def run(
 ) -> pd.DataFrame:
     """One row for each decision, replayed from `log`. Nothing is sent unless `collect` is true.
 
-    With `batch`, replies are bought at half price. Unless it may `wait` for them, those that are
-    still pending are an error, and the same call later takes them in. With `flex`,
-    they are bought live at the provider's half-price tier.
+    models: `Model`s, roster names or scripts, each of which plays the whole `design`.
+    budget: the most that this call may spend, in US dollars. A paid model needs one.
+    batch: buy at half price from a batch service. Unless it may `wait`, replies that are still
+        pending are an error, and the same call later takes them in.
+    flex: buy live, at the provider's slower half-price tier.
     """
     return played(jobs_of(design, models), log, collect, budget, batch=batch, wait=wait, flex=flex)
 

@@ -187,7 +187,7 @@ class Design:
         """This design under all crossings of its prompt's wordings, or a balanced `sample`.
 
         `over` names factors of the design that are wording too, such as the labels. Every
-        wording meets every cell of the other factors.
+        wording meets every cell of the other factors. `seed` fixes which are sampled.
         """
         declared = self.conditions[0].prompt.wordings
         over = list(over)

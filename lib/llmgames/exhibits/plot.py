@@ -32,7 +32,7 @@ def plot(
 ) -> Figure:
     """Each `estimate` with its interval: lines over a numeric `x`, or else a row for each label.
 
-    Colour shows `by`, by default the model. Every other label gets panels. `unit="rate"` shows
+    Colour shows `by`, by default the model. `panel` and any other label get panels. `unit="rate"` shows
     rates in percent and their effects in points. `label` names the estimates, and `reference` a
     column of benchmarks. `study.canvas` gives the colours of a study's added models.
     """

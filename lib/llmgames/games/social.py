@@ -44,7 +44,7 @@ class Sharing(Rules):
 
 @dataclass(frozen=True)
 class PublicGoods(Sharing):
-    """Each gives a whole part of `endowment` to a pot. All share the pot times `multiplier`."""
+    """Each of `players` gives a whole part of `endowment`, and all share the sum times `multiplier`."""
 
     players: int = 4
     endowment: int = 20
@@ -117,7 +117,7 @@ class Ultimatum(Answered):
 
 @dataclass(frozen=True)
 class Trust(Answered):
-    """What seat 1 sends is multiplied, and seat 2 returns any whole part of it (Berg et al. 1995).
+    """Seat 2 gets what seat 1 sends times `multiplier`, and returns any whole part (Berg et al. 1995).
 
     Only seat 1 has an endowment. Until it is known, `sent` counts as all of that.
     """

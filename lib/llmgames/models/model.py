@@ -42,7 +42,17 @@ REASONS = re.compile(
 
 
 class Model(BaseModel):
-    """`id` is litellm's name for it, or for Ollama `pulled/NAME`, `gguf/FILE` or `local/ORG/REPO`."""
+    """A language model. "The roster", in docs/collecting.md, explains the further settings.
+
+    id: litellm's name for it, or for Ollama `pulled/NAME`, `gguf/FILE` or `local/ORG/REPO`.
+    name: what tables call it. revision: any tag that sets one version's replies apart.
+    max_tokens: the cap on a reply, reasoning included.
+    params: what else is sent, such as `reasoning_effort` or `top_p`.
+    answer: a format in place of the designs', or a map such as {"tags": "json"}.
+    concurrency: the calls that are made at once.
+    api_base, api_key_env: your own server, and the variable that holds its key.
+    price: US dollars for a million tokens, in and out, in place of the listed ones.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
