@@ -78,11 +78,12 @@ def labelled(
     The unit is the match; or if `reworded` the wording, and the match is then in `match_id`.
     A column of the table that has one of these names keeps it, and ours gains an underscore.
     """
-    if is_round_robin(table):
-        levels = {**levels, "other_model_" if "other_model_" in table else "other_model": ()}
-    cells = table.groupby(["design", *levels], sort=False, dropna=False).ngroup().to_numpy()
-    _, firsts = np.unique(cells, return_index=True)
-    labels = table[["design", *levels]].iloc[firsts].astype(object)
+    keys = table[["design", *levels]]
+    if is_round_robin(table):  # nobody set the opponent as a factor, so it goes with the design
+        met = own(table, "other_model").astype("str")
+        keys = keys.assign(design=keys["design"].astype("str") + " against " + met)
+    cells = keys.groupby(list(keys), sort=False, dropna=False).ngroup().to_numpy()
+    labels = keys.iloc[np.unique(cells, return_index=True)[1]].astype(object)
     places = {name: {label: n for n, label in enumerate(levels[name], 1)} for name in levels}
     cell_texts, arm_texts = [], []
     for row in labels.where(labels.notna(), None).to_dict("records"):

@@ -8,6 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from llmgames.measure.inference import CostlyPadding
+from llmgames.study.declared import DeclaredDesign
+from llmgames.study.replaying import Replay
+from llmgames.submission.export import export
 from pytest import approx
 from scipy import stats
 
@@ -193,3 +196,11 @@ def test_a_constant_true_or_false_has_its_interval_where_the_table_says_what_it_
     table = pd.DataFrame({"x": [value] * 30, "true_or_false": "complete x"})
     found = lg.average(lg.as_decisions(table, None), "x").iloc[0]
     assert list(found[ENDS]) == approx(ends, abs=0.005)
+
+
+def test_a_constant_true_or_false_keeps_its_interval_through_our_export_for_stata(tmp_path):
+    design = lg.Design("d", lg.MoneyRequest(), lg.Prompt("{answer}"), trials=30)
+    table = lg.run(design, [lg.Random()])
+    file, _ = export([Replay(DeclaredDesign(design), table)], ["dta"], tmp_path)
+    for each in table, pd.read_stata(file), lg.read_decisions(file, lg.MoneyRequest()):
+        assert list(lg.average(each, "complete").iloc[0][ENDS]) == approx([0.86, 1], abs=0.005)

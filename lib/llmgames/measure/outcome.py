@@ -145,7 +145,7 @@ def rival_factors(table: pd.DataFrame, keys: Sequence[str]) -> set[str]:
     pairs = table.assign(_host=own(table, "first_model").to_numpy()).dropna(subset="_host")
     guests = pairs[pairs["model"] != pairs["_host"]]
     rivals, players = set(), guests["model"].nunique()
-    for name in set(units.factors(table)) - {"other_model"}:
+    for name in units.factors(table):
         if players > 1 and guests.drop_duplicates(["model", name])[name].is_unique:
             rivals.add(name)
     if asked := rivals & set(keys):
