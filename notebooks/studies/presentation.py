@@ -12,6 +12,7 @@ from .padded import average
 from .responsibility import mimicry, stag
 
 CONTESTS = {"opponent_beauty": "Contest, 0–100", "depth_beauty": "Contest, 1250–8761"}
+DESIGNS = [*CONTESTS, "opponent_money", "stag_base", "mimicry_histories"]
 
 
 def opening(number: float) -> str:
@@ -50,8 +51,10 @@ def contest_checks(
 
 
 def checks(runs: Mapping[str, pd.DataFrame], designs: Mapping[str, Any]) -> pd.DataFrame:
-    """A row for each `check`, model and `arm`. Its `unit` is rate, points or levels."""
-    runs = {name: table[~table["scripted"]] for name, table in runs.items()}
+    """From the models' decisions in `DESIGNS`, a row for each `check`, model and `arm`.
+
+    Its `unit` is rate, points or levels.
+    """
     found = {}
     for name, title in CONTESTS.items():
         game = designs[name].conditions[0].game

@@ -31,6 +31,9 @@ class Claim:
     says why the rows cannot test the claim. An effect within `small` of a threshold counts as none.
     `requires` is a claim that must hold first, or the name of one that was judged or recalled.
     `beside` maps a model to another, whose rows then follow its own.
+    `unit` is "share" for percent, "difference of shares" for points, or any word to print.
+    For the report: `test` is the test in words, `study` says who made the claim and `reported` what
+    they found, and `exhibits` names those to link.
     """
 
     name: str

@@ -51,6 +51,7 @@ def fit(
     `"level-k"` gives the shares of uniform noise and of the first `levels` levels, from level 0.
     `"ch"` gives the `tau` of Camerer, Ho and Chong (2004). A match, or a `cluster`, counts as one choice.
     `p_fit` tests the fitted model against the choices, and a warning says if it does not fit.
+    `by` names columns, for each of whose combinations there is a fit.
     """
     if model not in ("level-k", "ch"):
         raise unknown("model to fit", model, ("level-k", "ch"))

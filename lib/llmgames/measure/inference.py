@@ -60,6 +60,7 @@ def average(
         pads, and warns if that more than doubles an interval.
     scripts: whether to count scripted players beside the others.
     unusable: whether to count the values of unusable replies, and of the matches that they ended.
+    confidence: that of the intervals. Other than 0.95, it becomes a column.
     balance: further columns whose levels weigh equally. With [], all cells are pooled.
     """
     if not isinstance(against, Published | None):

@@ -32,7 +32,7 @@ class Range(NamedTuple):
 
 @dataclass(frozen=True)
 class Published:
-    """Someone else's mean, with its standard deviation and sample size, or its standard error."""
+    """Someone else's `mean`, with its `sd` and sample size `n`, or its standard error `se`."""
 
     mean: float
     sd: float | None = None
@@ -151,7 +151,10 @@ def interval(
 def interval_of(
     *groups: Units, bounds: Bounds, padded: bool = True, confidence: float = 0.95
 ) -> Estimate:
-    """That of `average` for one array of independent units, or of `effect` for two. For simulations."""
+    """That of `average` for one array of independent units, or of `effect` for two. For simulations.
+
+    `bounds` is the range of a unit, on which the interval is `padded`.
+    """
     if len(groups) not in (1, 2):
         raise InputError("`interval` takes one array of units, or the baseline's and then another.")
     return interval(independent(*groups), Range(*bounds), padded, confidence)

@@ -91,6 +91,7 @@ def matches_needed(
 
     pilot: untreated decisions; or with `by`, those of two levels, which may share their units.
     difference: in the column's own units, such as 0.15 for a rate or 2 for tokens.
+    power: the chance with which it is to be found.
     simulations: the resampled studies from which `simulated_power` checks the answer.
 
     The other arguments are those of `effect`. The cells of a level share its units equally.

@@ -10,7 +10,7 @@ from .inference import average
 def scores(decisions: pd.DataFrame, by: units.Names = None) -> pd.DataFrame:
     """A subject's total payoff in a match, for each player, opponent and seat, with its interval.
 
-    Only complete matches count.
+    Only complete matches count. `by` names further columns to split by.
     """
     check_names("column", ["payoff", "other_model", "seat"], decisions.columns)
     units.check_design(decisions)

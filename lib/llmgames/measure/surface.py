@@ -30,7 +30,7 @@ def wording_effects(
     """For each model and wording, the second level of `by` less the first. `factors` describe a wording.
 
     A sampled effect has the interval of `effect`. One from the probabilities of a one-shot design
-    is exact, so has no interval and no `noise_sd`.
+    is exact, so has no interval and no `noise_sd`. `column` and `bounds` are as in `effect`.
     """
     keys = ["model", "wording", *factors]
     table, found = outcome(decisions, column, [*keys, by], bounds=bounds, scripts=True)
