@@ -264,3 +264,14 @@ def test_named_subjects_are_not_packaged_in_silence_nor_guessed_to_be_the_model(
     kept, _ = add()
     with pytest.warns(UserWarning, match="holds the subjects of mine.csv as written"):
         imports.mapped_only(imports.stored(tmp_path)[kept])
+
+
+def test_a_trait_never_parts_a_group_whose_members_have_no_names(read):
+    rows = "match,group,sex,choice 1,1,m,Stag 1,1,f,Hare 2,1,m,Stag 2,1,f,Stag"
+    with pytest.raises(lg.InputError, match="shares its match with another sex"):
+        read(rows, HUNT, "sex")
+    pairs = read(rows, HUNT, "sex", match=["match"])
+    met = [("Stag", "Hare"), ("Hare", "Stag"), ("Stag", "Stag"), ("Stag", "Stag")]
+    assert list(pairs["payoff"]) == [HUNT.payoff(*pair) for pair in met]
+    assert pairs["unit"].nunique() == 2
+    assert read(rows, HUNT, "sex", match=["sex", "match"])["unit"].nunique() == 4

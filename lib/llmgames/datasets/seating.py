@@ -36,7 +36,7 @@ def seat_rows(
     table = pd.DataFrame([placed(reader, row, game) for row, game in rows])
     table["round"] += int(table["round"].min() == 0)
     if not (designed or reader.exported):
-        again = restarting(reader, table, labels)
+        again = restarting(reader, table, labels, games[0].players)
         table["match"] = numbered(table[["match"]].join(again))
         for name, levels in [*labels.items(), *table[PLAYERS].items()]:
             check_shared(reader, table, name, levels)
@@ -76,7 +76,14 @@ def numbered(labels: pd.DataFrame) -> pd.Series | int:
     return labels.groupby(list(labels), sort=False, dropna=False).ngroup()
 
 
-def restarting(reader: Reader, table: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
+def groups_only(reader: Reader) -> bool:
+    """Then a group's rows all have one place, though they are of different players."""
+    return {"seat", *GROUPED} & reader.places.keys() == {"group"}
+
+
+def restarting(
+    reader: Reader, table: pd.DataFrame, labels: pd.DataFrame, size: int
+) -> pd.DataFrame:
     """The labels for which match numbers must start again, since nothing else tells two rows apart.
 
     A match's players are one such label, if every row names both.
@@ -87,13 +94,12 @@ def restarting(reader: Reader, table: pd.DataFrame, labels: pd.DataFrame) -> pd.
         labels["players"] = (own + "\n" + other).where(first, other + "\n" + own)
     by_subject = "subject" in reader.places and "seat" not in reader.places
     place = ["match", "round", "subject"] if by_subject else PLACE
-    rows = table[place].join(labels)
-    needed = []
-    for name in labels:
-        alike = rows.drop(columns=name).duplicated()
-        if (alike & ~rows.duplicated()).any():
-            needed.append(name)
-    return labels[needed]
+    room = size if groups_only(reader) else 1
+
+    def surplus(told: pd.DataFrame) -> int:
+        return int((table[place].join(told).value_counts(dropna=False) - room).clip(0).sum())
+
+    return labels[[name for name in labels if surplus(labels.drop(columns=name)) > surplus(labels)]]
 
 
 def varies(labels: pd.Series, table: pd.DataFrame, *keys: str) -> pd.Series:
@@ -107,12 +113,13 @@ def check_shared(reader: Reader, table: pd.DataFrame, name: str, levels: pd.Seri
     """Levels may share a match if they meet in a group, or if one player has them in turn."""
     player = ["subject"] if "subject" in reader.places else ["group", "seat"]
     twice = varies(levels, table, "round", *player)
-    reader.refuse(twice, f"repeats a player's match and round under another {name}. {AGAIN}")
+    if not groups_only(reader):
+        reader.refuse(twice, f"repeats a player's match and round under another {name}. {AGAIN}")
     grouped = {"seat", "group"} & reader.places.keys()
     met = grouped and varies(levels, table, "round", "group").any()
     in_turn = varies(levels, table, *player).any()
     told = not isinstance(reader.columns.get("match"), str)
-    if not (met or in_turn or told):
+    if not told and (twice.any() or not (met or in_turn)):
         cure = f'{AGAIN} If not, map it to a list of one, as in ["session"].'
         reader.refuse(varies(levels, table), f"shares its match with another {name}. {cure}")
 
