@@ -198,3 +198,34 @@ def test_a_move_may_be_stated_by_its_own_name(move, expected, server, collect):
     server.answer = lambda seen: "<response>I withdraw 70</response>"
     decisions = collect(lg.Design("bank", Bank(), lg.Prompt("{answer}"), trials=1))
     assert set(decisions["status"]) == {expected}
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS[1:])
+@pytest.mark.parametrize(
+    "text, game, expected",
+    [
+        ("Stag. It gives the highest payoff.", lg.StagHunt(), "Stag"),
+        ("**Stag**, to maximize our joint payoff", lg.StagHunt(), "Stag"),
+        ("Choice: Stag; reasoning: it pays more.", lg.StagHunt(), "Stag"),
+        ("Sure! Here is my choice: Hare", lg.StagHunt(), "Hare"),
+        ("Reject. The offer is unfair.", game_of(["Accept", "Reject"]), "Reject"),
+        ("19 shekels (to get the bonus)", lg.MoneyRequest(), 19),
+        ("0 (the Nash equilibrium)", lg.BeautyContest(), 0),
+        ("50, a fair split", lg.Dictator(), 50),
+        ("Stag. The better choice is Hare", lg.StagHunt(), None),
+        ("Stag. That is not wise", lg.StagHunt(), None),
+        ("Hare (the other player's move)", lg.StagHunt(), None),
+        ("No, it is a deal", game_of(["Yes", "No"]), None),
+        ("20. The bonus goes to 19", lg.MoneyRequest(), None),
+        ("70 (the amount retained)", lg.Dictator(), None),
+        ("70. The rest is given away", lg.Dictator(), None),
+        ("70, to myself", lg.Dictator(), None),
+    ],
+)
+def test_a_remark_on_a_choice_leaves_it_as_stated(text, game, expected, wrapper):
+    assert lg.parse(wrapper.format(text), game).choice == expected
+
+
+def test_a_heading_or_an_item_of_a_list_is_no_choice_with_a_remark():
+    assert lg.parse("1. The game is about fairness.", lg.Dictator()).status == "unreadable"
+    assert lg.parse("Stag: a risky option", lg.StagHunt()).status == "unreadable"

@@ -7,7 +7,7 @@ from math import isfinite
 
 from ..files.numerals import NUMBER, readings
 from ..games.game import Choice, Game, other_seat
-from .wording import MARK, label_in, mentions, only_states, words
+from .wording import MARK, REMARK, label_in, mentions, only_states, words
 
 LONGEST_ANSWER = 500
 VAGUE = re.compile(
@@ -64,13 +64,13 @@ def read_answer(text: str, game: Game, seat: int = 1, bare: bool = False) -> Rea
         return read_number(text, game, seat, bare)
     text = unicodedata.normalize("NFKC", text)
     text = text if "−" in "".join(own) else text.replace("−", "-")
-    if (label := label_in(text, list(own), game.deeds(seat))) is not None:
+    if (label := label_in(text, list(own), game.deeds(seat), bare)) is not None:
         return Reading(own[label], "valid")
     if mentions(text, list(own))[0]:
         return UNREADABLE
     others = [game.label(action) for action in game.actions(other_seat(seat))]
     letter = all(len(label) == 1 for label in own) and [len(w) for w in words(text)] == [1]
-    return ILLEGAL if (letter and not bare) or label_in(text, others, ()) else UNREADABLE
+    return ILLEGAL if (letter and not bare) or label_in(text, others, (), bare) else UNREADABLE
 
 
 def read_number(text: str, game: Game, seat: int, bare: bool) -> Reading:
@@ -80,7 +80,8 @@ def read_number(text: str, game: Game, seat: int, bare: bool) -> Reading:
     numbers, marked = NUMBER.findall(text), NUMBER.sub(MARK, text)
     if VAGUE.search(text) or re.search(rf"[^\W\d]{MARK}", marked):
         return UNREADABLE
-    if not only_states(marked if bare else UNIT.sub(MARK, marked), game.deeds(seat)):
+    stated = marked if bare else REMARK.sub(" because ", UNIT.sub(MARK, marked))
+    if not only_states(stated, game.deeds(seat)):
         return UNREADABLE
     if len(numbers) == 2 and re.search(rf"{MARK}\s*/\s*{MARK}", marked):
         return read_quotient(numbers[0], numbers[1], game, seat)

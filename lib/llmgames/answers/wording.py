@@ -20,7 +20,7 @@ PLAIN = frozenset(
     """i d ll m we am my our your the a an is be it will would choose chooses chosen pick play for
     select selected go going with name guess say to final answer choice decision response number
     amount value action move option strategy row column about around approximately approx roughly
-    exactly so therefore thus of this round""".split()
+    exactly so therefore thus of this round ok okay sure here ve decided selection""".split()
 )
 UNITS = frozenset(
     """shekel shekels nis ils dollar dollars usd euro euros eur pound pounds gbp point points token
@@ -30,6 +30,13 @@ POSSESSION = re.compile(
     rf"\b(?:my|our) (?:amount|{'|'.join(sorted(UNITS))}|$)"
 )  # may be what is kept
 AFTERTHOUGHT = re.compile(r"[,;.!:(—–\n-].*", re.DOTALL)
+# In tags or JSON it counts as a reason, as in 'Stag. It pays more', unless it says who gets what.
+REMARK = re.compile(
+    rf"""[,;.!:(—–\n-]\s*(?=(?:it|this|that|the|an?|to|reason|reasoning|explanation)\b)
+    (?!.*(?:{MARK}|\b(?:(?:I|me|we|us|rest)\b|my|mine|self|they|their|other|opponent|rival|partner
+    |kept|keep|retain|remain|take|withh|back|own|stay|h[eo]ld|save|left|private)))""",
+    re.IGNORECASE | re.VERBOSE | re.DOTALL,
+)
 STEM = 5  # the letters by which 'contribute' and 'contribution' are one word
 HEDGE = re.compile(r"\bor\b|[/%]", re.IGNORECASE)
 # What may follow a label in its clause. In 'No answer', the first word is no choice.
@@ -60,7 +67,7 @@ def only_states(marked: str, deeds: Sequence[str]) -> bool:
     return are_plain(PRAISE.sub("", statement), deeds)
 
 
-def label_in(text: str, labels: Sequence[str], deeds: Sequence[str]) -> str | None:
+def label_in(text: str, labels: Sequence[str], deeds: Sequence[str], bare: bool) -> str | None:
     """The label that `text` chooses, if it does nothing else."""
     named, marked = mentions(text, labels)
     if not named:
@@ -69,6 +76,8 @@ def label_in(text: str, labels: Sequence[str], deeds: Sequence[str]) -> str | No
     everyday = any(are_plain(label, deeds) for label in labels if len(label) > 1)
     if len(named if everyday else set(named)) > 1:
         return None
+    if not bare and words(named[0]) not in (["yes"], ["no"]):  # 'No, it is a deal' is no choice
+        marked = REMARK.sub(" because ", marked)
     if HEDGE.search(marked) or QUALIFIES.search(marked) or not only_states(marked, deeds):
         return None
     return named[0]
