@@ -49,3 +49,7 @@ def text(helper):
 def test_a_helper_with_other_settings_has_another_text(helpers):
     before, after = helpers()
     assert text(before) == text(helpers()[0]) != text(after)
+
+
+def test_a_helper_that_an_object_holds_is_part_of_the_text():
+    assert "def above(least):" in text(Column(above))

@@ -21,7 +21,7 @@ import pandas as pd
 NOT_OWN = "llmgames.", "builtins", "abc", "typing", "pydantic."
 INSTALLED = [Path(sysconfig.get_path(each)) for each in ("stdlib", "purelib", "platlib")]
 INSTALLED += [Path(__file__).parents[1]]
-HOLDERS = dict, list, tuple, partial, MethodType, property, cached_property, classmethod
+HOLDERS = list, tuple, partial, MethodType, property, cached_property, classmethod
 UNSHOWN = NoneType, ModuleType, type, property, cached_property, classmethod  # these have no value
 
 
@@ -99,6 +99,8 @@ def named_by(thing: object) -> dict[str, object]:
 
 def held_by(thing: object) -> list[object]:
     """What else may be called through it."""
+    if isinstance(thing, dict):  # in Python 3.13.0, `gc` finds nothing in an object's own
+        return list(thing.values())
     if isinstance(thing, HOLDERS):
         return gc.get_referents(thing)
     if isinstance(thing, type):
