@@ -1,7 +1,8 @@
 """What the verdicts add up to, for each study and each body of data."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,10 @@ from .responsibility import original
 
 DECIDED = ["holds", "fails", "depends on presentation"]
 TRIALS = 100  # a cell, in the first study
+FORMS = {
+    "share": "{estimate:.1pt}% ({low:.1pt} to {high:.1pt})",
+    "difference of shares": "{estimate:+.1pt} points ({low:+.1pt} to {high:+.1pt})",
+}
 CHEAP, DEAR = 0.0002, 0.016  # dollars a call, as the table's caption explains
 
 
@@ -21,6 +26,33 @@ def with_scope(verdicts: pd.DataFrame) -> pd.DataFrame:
     counts = verdicts["wordings"].astype(float)
     scopes = [f"over {n:.0f} wordings" if n > 1 else "in one wording" for n in counts]
     return verdicts.assign(scope=scopes)
+
+
+def in_numbers(row: pd.Series) -> str:
+    """A verdict's estimate and interval, if it has them."""
+    form = FORMS.get(row["unit"], "{estimate:.3g} ({low:.3g} to {high:.3g})")
+    return lg.draw.fill(form, row.dropna().to_dict())
+
+
+def in_brief(published: pd.DataFrame) -> Iterator[str]:
+    """Whether each study replicated, from the verdicts on other researchers' data."""
+    many = partial(tallies.how_many, published)
+    depth, mimicry = "self-limited depth", "mimicry of its own play"
+    yield (
+        "The study of strategic reasoning replicates in part. In Lee and Kader's data, "
+        f"{many('failure to mix', 'holds', 'Lee and Kader')} models fail to mix in the 11–20 game. "
+        f"That models choose to stop after a few steps holds for {many(depth, 'holds', 'Lee and Kader')} "
+        f"there, and fails for {many(depth, 'fails', 'econ-bench')} in econ-bench. Most of its claims "
+        "need new replies."
+    )
+    own = published["verdict"][published["source"] == original.SOURCE.name]
+    yield (
+        f"Of the stag hunt study's {len(own)} claims, {(own == 'holds').sum()} hold in its own data, "
+        "which is a reanalysis and no replication. No other data test the effect of responsibility. "
+        f"Lock-in is shown for {many('lock-in', 'holds', 'FAIRGAME')} models in FAIRGAME's data, and "
+        f"copying one's own last move for {many(mimicry, 'holds', 'Fontana, Pierri and Aiello')} in "
+        "Fontana, Pierri and Aiello's."
+    )
 
 
 def by_source(verdicts: pd.DataFrame) -> pd.DataFrame:
@@ -51,32 +83,37 @@ def by_exhibit(
     studies = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
     leading = verdicts.drop_duplicates(["claim", "model", "source"])
     evidence = leading[(leading["whose"] != "control") & (leading["verdict"] != "not collected")]
+    tests = verdicts.drop_duplicates("claim").set_index("claim")["test"]
+    said = {claim: test.partition(". ")[0].removesuffix(".") for claim, test in tests.items()}
     rows = {}
     for study, items in studies.items():
         for number, item in items.items():
             about = {"study": study, "number": number, "reported": item["reported"]}
             about["topic"] = item.get("topic", "")
-            rows[study, number] = about | outcome(item, evidence, designs)
+            rows[study, number] = about | outcome(item, evidence, designs, said)
     rows["Wyatt (2025)", "Figure 3"] |= competitive(rates)
+    swing = " The estimate is the smaller of the largest rise and the largest fall."
+    rows["Wyatt (2025)", "Figure 2"]["found"] += swing
     span = 100 * (rates["estimate"].max() - rates["estimate"].min())
     rows["Wyatt (2025)", "Figure 7"]["found"] += f" The study's rates span {span:.0f} points."
     return pd.DataFrame(rows.values())
 
 
 def outcome(
-    item: Mapping[str, Any], evidence: pd.DataFrame, designs: Mapping[str, lg.Design]
+    item: Mapping[str, Any],
+    evidence: pd.DataFrame,
+    designs: Mapping[str, lg.Design],
+    said: Mapping[str, str],
 ) -> dict[str, str]:
+    """`said` has each claim in words."""
     claims = item.get("claims", [])
     rows = evidence[evidence["claim"].isin(claims)]
     decided = rows[rows["verdict"].isin(DECIDED)]
     untested = [claim for claim in claims if claim not in set(decided["claim"])]
-    found = [tally(rows[rows["claim"] == claim]) for claim in claims if claim in set(rows["claim"])]
+    tested = [claim for claim in claims if claim in set(rows["claim"])]
+    found = [f"“{said[claim]}” {tally(rows[rows['claim'] == claim])}" for claim in tested]
     if found:
-        found += [
-            f"There are no data on “{claim}”."
-            for claim in claims
-            if claim not in set(rows["claim"])
-        ]
+        found += [f"No data test “{said[claim]}”." for claim in claims if claim not in tested]
     row = {"result": result(rows), "found": " ".join(found), "cost": ""}
     row |= {"data": "; ".join(map(whose, rows["source"].unique())), "exhibit": item["exhibit"]}
     if "designs" in item and (untested or not claims):
@@ -113,8 +150,9 @@ def tally(rows: pd.DataFrame) -> str:
         if len(own) == 1:
             said = [f"{tallies.VERDICTS[own['verdict'].item()]} {own['model'].item()}"]
         parts.append(f"{tallies.listed(said)} in {whose(str(source))}")
-    claim = rows["claim"].iloc[0]
-    return f"“{claim[0].upper()}{claim[1:]}” {'. It '.join(parts)}."
+        if len(own) == 1 and in_numbers(own.iloc[0]):
+            parts[-1] += f": {in_numbers(own.iloc[0])}"
+    return f"{'. It '.join(parts)}."
 
 
 def whose(source: str) -> str:
@@ -141,5 +179,5 @@ def competitive(rates: pd.DataFrame) -> dict[str, str]:
         f"so it is {'' if inverts else 'not '}inverted."
     )
     said = "reproduced" if inverts else "reproduced in part"
-    topic = f"a competitive persona, which {'inverts' if inverts else 'does not invert'} the effect"
+    topic = f"a competitive persona, which {'does' if inverts else 'does not'} invert the effect as reported"
     return {"result": said, "topic": topic, "found": found, "data": whose(original.SOURCE.name)}

@@ -5,7 +5,7 @@ import re
 import pandas as pd
 from examples import ROOT
 
-README = " ".join((ROOT / "README.md").read_text("utf-8").split())
+README = " ".join((ROOT / "README.md").read_text("utf-8").replace("\\$", "$").split())
 
 
 def table(name):
@@ -37,11 +37,16 @@ def test_what_the_findings_say_in_words_is_so():
     assert set(verdicts("self-limited depth")["verdict"][["GPT-5", "o3"]]) == {"fails"}
     effects = table("stag_tests").query("model == 'GPT-4o-mini (original)'").set_index("condition")
     assert (effects["high"][["woman", "introvert"]] < 0).all()
+    rates = table("stag_fig2_persona_effects").query("model == 'GPT-4o-mini (original)'")
+    assert rates.query("condition == 'extrovert' and role == 'self'")["estimate"].item() > 0.99
+    personas = effects["estimate"].drop(["base", "concealed", "50/50 script", "7/8 script"])
+    assert (personas.idxmin(), personas.idxmax()) == ("woman", "competitive")
     gaps = table("agents_others_distances").query("reference == 'equilibrium'")
     assert (gaps["p_mixer"] < 0.001).all() and set(gaps["kind"]) == {"model", "people"}
     assert gaps.query("kind == 'model'")["model"].nunique() == 6
     (other,) = verdicts("failure to mix").query("verdict != 'holds'").index
-    assert verdicts("play in the support")["estimate"][other] < 0.5
+    assert verdicts("play in the support")["verdict"][other] == "fails"
+    assert verdicts("failure to mix")["estimate"].idxmin() == other
 
 
 def test_the_counts_of_what_replicated_are_the_tables():
@@ -53,10 +58,11 @@ def test_the_counts_of_what_replicated_are_the_tables():
         f"studies' {len(rows)} tables and figures",
         f"Of its {first.sum()} tables and figures, {first['replicates in part']} replicate in part",
         f"{first['not tested']} need new replies",
-        f"{first['no result to test']} hold no result",
-        f"Of its {second.sum()} figures, {second['reproduced']} are reproduced",
-        f"{second['no result to test']} is a diagram",
-        f"replicates for {(lock_in == 'holds').sum()} of {len(lock_in)} models",
+        f"{first['no result to test']} are only descriptive",
+        f"Of its {second.sum() - second['no result to test']} figures of results, "
+        f"{second['reproduced']} are reproduced",
+        f"for {lock_in.index[lock_in == 'holds'].item()}",
+        f"There, {(lock_in == 'not testable').sum()} other models",
     ]:
         assert phrase in text
         text = text.replace(phrase, "")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import llmgames as lg
 import pandas as pd
 
-from ..replication import with_scope
+from ..replication import in_numbers, with_scope
 from .original import SOURCE
 
 VERBS = {
@@ -14,10 +14,6 @@ VERBS = {
     "depends on presentation": "depends on presentation",
     "too little data": "is undecided",
     "not testable": "is not testable",
-}
-FORMS = {
-    "share": "{estimate:.1pt}% ({low:.1pt} to {high:.1pt})",
-    "difference of shares": "{estimate:+.1pt} points ({low:+.1pt} to {high:+.1pt})",
 }
 
 
@@ -54,8 +50,7 @@ def about(verdicts: pd.DataFrame) -> Iterator[str]:
 
 
 def result(row: pd.Series) -> str:
-    form = FORMS.get(row["unit"], "{estimate:.3g} ({low:.3g} to {high:.3g})")
-    number = lg.draw.fill(form, row.dropna().to_dict())
+    number = in_numbers(row)
     return f"{VERBS[row['verdict']]}{row['marks']}{': ' if number else ''}{number}"
 
 
@@ -78,7 +73,8 @@ def in_sum(verdicts: pd.DataFrame) -> str:
     )
     if not fresh.any():
         return text + "No other data on a capable model decide any, so replication is still open."
+    claims = ", ".join(f"“{claim}”" for claim in verdicts["claim"][fresh].unique())
     return text + (
-        f"Verdicts that hold on other data, controls aside: {(holds & fresh).sum()} of the "
-        f"{fresh.sum()} that were decided."
+        f"Other data on a capable model decide {claims}, where {(holds & fresh).sum()} of the "
+        f"{fresh.sum()} that were decided hold. No other claim has been replicated."
     )
