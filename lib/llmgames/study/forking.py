@@ -62,6 +62,10 @@ def serve(arguments: list[str], variables: dict[str, str], folder: str) -> None:
     os.environ.update(variables)
     imported = set(sys.modules)
     IPKernelApp.launch_instance(arguments)
+    # Its control thread still flushes output, and would wait 10 s for a thread that `atexit` stops.
+    if control := IPKernelApp.instance().control_thread:
+        control.stop()
+        control.join()
     # A fork skips Python's own ending, which closes the files that a notebook has left open.
     atexit._run_exitfuncs()
     for name in set(sys.modules) - imported:
