@@ -198,6 +198,10 @@ class Condition:
         tasks = [task for task in self.tasks if task.seat == 1 or not self.alone]
         return [(task, self.view(task, self.answer)) for task in tasks]
 
+    @cached_property
+    def signatures(self) -> list[tuple[object, ...]]:
+        return [view.signature(True) for _, view in self.views()]
+
     def preset(self, meeting: Meeting, choices: Sequence[Choice]) -> None:
         """A round that counts as played, with these choices in the order of the seats that move."""
         meeting.moves = dict(zip(sorted(movers(self.rules)), choices, strict=True))

@@ -150,7 +150,7 @@ def run_of(lineup: Lineup) -> str:
     players, condition = (lineup.player, lineup.rival), lineup.condition
     asked = [[p.name, identity(p), *(getattr(p, name, "") for name in SENT)] for p in players]
     rules = [getattr(condition, name) for name in PLAYED]
-    prompts = [view.signature(True) for _, view in condition.views()]
+    prompts = condition.signatures
     settings = re.sub(r" at 0x[0-9a-f]+|\.0\b", "", repr([asked, rules, prompts]))  # 1.0 is 1
     return run_name(lineup.design.logged_as, dict(condition.cell), settings)
 

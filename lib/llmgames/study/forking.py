@@ -20,6 +20,7 @@ from . import paper
 
 PRELOADED = ["seaborn", "matplotlib.backends.backend_pdf", "ipykernel.kernelapp", __name__]
 INLINE = {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}  # as a kernel sets it
+STARTING = threading.Lock()
 
 
 class KernelProcess(ForkServerProcess):
@@ -37,14 +38,20 @@ class KernelProcess(ForkServerProcess):
             os.kill(self.pid, number)
 
 
+def warm_up(variables: dict[str, str]) -> None:
+    """Start the process that forks, unless it runs already. It imports while we go on."""
+    with STARTING, patch.dict(os.environ, INLINE | variables):
+        forkserver.set_forkserver_preload(PRELOADED)
+        forkserver.ensure_running()
+
+
 class Forking(LocalProvisioner):
     process: Any
-    starting = threading.Lock()
 
     async def launch_kernel(self, cmd: list[str], **options: Any) -> Any:
         arguments = cmd[cmd.index("-f") :], options["env"], options["cwd"]
-        with self.starting, patch.dict(os.environ, INLINE | options["env"]):
-            forkserver.set_forkserver_preload(PRELOADED)
+        warm_up(options["env"])
+        with STARTING:
             self.process = process = KernelProcess(target=serve, args=arguments)
             process.start()
         return self.connection_info
@@ -79,5 +86,5 @@ def end_with_command() -> None:
         os.kill(os.getpid(), signal.SIGKILL)
 
 
-if paper.KERNEL in os.environ:  # only in the process that forks, which imports this module
+if paper.AHEAD in os.environ:  # only in the process that forks, which imports this module
     paper.read_ahead()

@@ -18,13 +18,12 @@ from .notebooks import code_cells, place, read, tagged
 
 CELL_FILE = re.compile(r"^.*ipykernel_\d+.\d+\.py:\d+: ", re.MULTILINE)  # starts a warning
 OURS = "llmgames-end"  # tags the cell that we add
-ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}  # notebooks run side by side
 # Imports and replays make millions of objects that last, and that each collection would visit.
 # The libraries' are set aside before the first cell. A notebook's own must not be: it may leave a
 # file for the last collection to close.
 AT_START = "--IPKernelApp.exec_lines="
 SELDOM_GC = [
-    f"{AT_START}__import__('gc').set_threshold(100_000)",
+    f"{AT_START}__import__('gc').set_threshold(300_000)",
     f"{AT_START}__import__('llmgames'), __import__('seaborn');",
     f"{AT_START}__import__('gc').freeze()",
 ]
@@ -33,7 +32,7 @@ SELDOM_GC = [
 def own_kernel(folder: Path, variables: dict[str, str], first: str) -> type[AsyncKernelManager]:
     """The kernel that a notebook names may belong to another environment, so we run this one."""
     command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-    start = {"env": ONE_THREAD | dict(os.environ) | variables, "cwd": str(folder)}
+    start = {"env": dict(os.environ) | variables, "cwd": str(folder)}
 
     class Kernel(AsyncKernelManager):
         kernel_spec = KernelSpec(

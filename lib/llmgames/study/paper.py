@@ -5,6 +5,7 @@ A kernel calls `begin` before the notebook's first cell, and `end` after its las
 
 import json
 import os
+import sys
 import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -32,6 +33,8 @@ KERNEL = "LLMGAMES_KERNEL"  # holds a `Task`, as JSON
 BEGIN, END = (
     f"__import__('importlib').import_module({__name__!r}).{f}()" for f in ("begin", "end")
 )
+AHEAD = "LLMGAMES_AHEAD"  # names the compendium whose log is read before kernels are forked
+ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}  # notebooks run side by side
 MOST_AT_ONCE = 6
 
 
@@ -66,7 +69,12 @@ def build(
     command: Command, paths: Sequence[Path], settings: dict[str, Any], scratch: Path, ledger: str
 ) -> list[Built]:
     """`ledger` may name a file, which gains the key of each reply that is read."""
-    from .kernel import execute
+    common = ONE_THREAD | dict(os.environ) | {OFFLINE: "1", LEDGER: ledger}
+    if sys.platform == "linux":
+        from .forking import warm_up
+
+        warm_up(common | {AHEAD: str(command.root)})
+    from .kernel import execute  # it takes seconds to import
 
     given = {path.stem: given_to(path, command.parameters | settings) for path in paths}
 
@@ -75,7 +83,7 @@ def build(
         task = Task(
             str(command.root), path.stem, str(folder), command.parameters, command.only, given
         )
-        variables = {KERNEL: json.dumps(asdict(task)), OFFLINE: "1", LEDGER: ledger}
+        variables = common | {KERNEL: json.dumps(asdict(task))}
         said, error = execute(path, copy, given[path.stem], variables, BEGIN, END)
         if error and copy.is_file():
             write_whole(kept := command.root / "build" / path.name, copy.read_bytes())
@@ -84,8 +92,10 @@ def build(
         return Built(path.stem, folder / "exhibits", copy, error, said, **found)
 
     with ThreadPoolExecutor(min(MOST_AT_ONCE, (os.cpu_count() or 1) + 1)) as pool:
-        # Later notebooks recall earlier ones, so take longer, and start first.
-        return list(pool.map(run, paths[::-1]))[::-1]
+        # Large notebooks tend to take longest, so they start first.
+        ordered = sorted(paths, key=lambda path: path.stat().st_size, reverse=True)
+        built = dict(zip(ordered, pool.map(run, ordered), strict=True))
+    return [built[path] for path in paths]
 
 
 @cache
@@ -96,7 +106,7 @@ def shared_log(root: str, ledger: str) -> Log:
 def read_ahead() -> None:
     """Read the log once, for kernels that are forked from here. If it has a fault, each says so."""
     with suppress(LogError, Warning), warnings.catch_warnings(action="error"):
-        shared_log(json.loads(os.environ[KERNEL])["root"], os.environ[LEDGER]).load()
+        shared_log(os.environ[AHEAD], os.environ[LEDGER]).load()
 
 
 def begin() -> None:

@@ -155,7 +155,8 @@ def without_prompt(row: Row) -> dict[str, Any]:
 
 
 def as_rows(table: pd.DataFrame) -> list[dict[Any, Any]]:
-    return list(table.astype(object).where(table.notna(), None).to_dict("records"))
+    values = table.to_numpy(object, na_value=None)
+    return [dict(zip(table.columns, row, strict=True)) for row in values]
 
 
 def as_page(found: Mapping[str, Any] | None, labels: Mapping[str, Any]) -> str:
