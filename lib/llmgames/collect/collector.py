@@ -1,12 +1,13 @@
 """Collecting: plays unfinished matches side by side, buying what each next round lacks."""
 
 import asyncio
+import gc
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import Future, wait
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import cache
 from random import Random
 from typing import TYPE_CHECKING, Any
@@ -65,6 +66,17 @@ class Servers(ExitStack):
     models: Sequence[Model] = ()
 
 
+@contextmanager
+def seldom_gc() -> Iterator[None]:
+    """Each full search for garbage visits all of litellm, and those took a tenth of a call's CPU."""
+    usual = gc.get_threshold()
+    gc.set_threshold(usual[0] and max(usual[0], 50_000))
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
 class Collector:
     def __init__(self, jobs: Sequence[Job], account: Account, clients: dict[str, "Client"]) -> None:
         self.jobs, self.log, self.pending = jobs, account.log, account.pending_keys
@@ -113,6 +125,7 @@ class Collector:
                 raise max(self.failures, key=lambda failure: isinstance(failure, Overbilled))
         return None
 
+    @seldom_gc()
     def _await(self, work: Coroutine[Any, Any, None]) -> None:
         """Block until `work` ends. An interrupt lets calls in flight land; a second drops them."""
         future = asyncio.run_coroutine_threadsafe(work, event_loop())
